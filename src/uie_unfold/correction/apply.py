@@ -1,0 +1,91 @@
+"""Run a kernel over a picture, in strips, on our own threads."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, lru_cache
+
+import numpy as np
+
+from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.correction.kernels import Layout, band_kernel
+
+STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
+_WORTH_A_THREAD = 200_000  # blocks
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One pool to a process: threads don't survive a fork."""
+    return ThreadPoolExecutor(cores(), "uie-kernel")
+
+
+@lru_cache(maxsize=64)
+def _segments(cells: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cut an axis at the cells' centres.
+
+    Returns the edges and (segment, 2, cell) weights: within a segment, a cell's share at
+    pixel p is weights[0] + p · weights[1].
+    """
+    if cells == 1:
+        return np.array([0, length], np.int64), np.array([[[1.0], [0.0]]])
+    pitch = length / cells
+    centers = (np.arange(cells) + 0.5) * pitch - 0.5
+    edges = np.array([0, *np.ceil(centers), length], np.int64)
+    anchors = np.eye(cells)[[0, *range(cells)]]
+    slopes = (np.eye(cells)[[*range(cells), cells - 1]] - anchors) / pitch
+    return edges, np.stack([anchors - slopes * np.array([0, *centers])[:, None], slopes], axis=1)
+
+
+def apply_planes(
+    grid: np.ndarray,
+    layout: Layout,
+    source: Sequence[np.ndarray],
+    result: Sequence[np.ndarray],
+    *,
+    space: ColorSpace | None = None,
+    threads: int | None = None,
+) -> None:
+    """Fill `result`, whose rows must be contiguous. The last plane has one sample to a block."""
+    height, width = source[-1].shape[:2]
+    row_edges, row_weights = _segments(grid.shape[0], height)
+    edges, column_weights = _segments(grid.shape[1], width)
+    lines = np.tensordot(row_weights, grid.reshape(*grid.shape[:2], 12), 1)
+    patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
+    kernel = band_kernel(layout, managed=space is not None)
+    tables = space.tables.ctypes.data if space else 0
+
+    def run(top: int, bottom: int) -> None:
+        step = max(1, STRIP_BLOCKS // width)
+        for band, patch in enumerate(patches):
+            end = min(bottom, row_edges[band + 1])
+            for start in range(max(top, row_edges[band]), end, step):
+                stop = min(start + step, end)
+                rows = [slice(start * n, stop * n) for n in layout.rows_per_block]
+                inputs = [_readable(p[r], layout.dtype) for p, r in zip(source, rows, strict=True)]
+                wanted = [p[r] for p, r in zip(result, rows, strict=True)]
+                outputs = [_readable(strip, layout.dtype) for strip in wanted]
+                planes = [n for p in inputs + outputs for n in (p.ctypes.data, p.strides[0])]
+                segments = len(patch), edges.ctypes.data, patch.ctypes.data
+                kernel(stop - start, start, width, *segments, tables, *planes)
+                for strip, written in zip(wanted, outputs, strict=True):
+                    if written is not strip:
+                        strip[...] = written
+
+    count = max(1, min(threads or cores(), height * width // _WORTH_A_THREAD))
+    bounds = [height * part // count for part in range(count + 1)]
+    others = [_pool(os.getpid()).submit(run, *bounds[i : i + 2]) for i in range(1, count)]
+    run(*bounds[:2])
+    for other in others:
+        other.result()
+
+
+def _readable(strip: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The strip itself if the kernel can address it, or else a copy."""
+    usable = strip.dtype == dtype and strip[0].flags.c_contiguous
+    return strip if usable else np.ascontiguousarray(strip, dtype)

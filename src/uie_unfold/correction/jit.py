@@ -1,0 +1,192 @@
+"""Just enough of a language to write vector loops, compiled in memory by LLVM.
+
+llvmlite ships LLVM as a wheel, so users need no compiler, and a kernel compiles for their CPU in
+tens of milliseconds, so nothing is cached on disk. ctypes releases the GIL during a call.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from llvmlite import binding, ir
+
+FLOAT = ir.FloatType()
+INDEX = ir.IntType(64)
+_LANE = ir.IntType(32)
+_compiling = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Vector:
+    """Float lanes with ordinary arithmetic."""
+
+    code: "Code"
+    value: ir.Value
+
+    def _operand(self, other: "Vector | float") -> ir.Value:
+        return other.value if isinstance(other, Vector) else self.value.type(float(other))
+
+    def _emit(self, operation: Callable[..., ir.Value], other: "Vector | float") -> "Vector":
+        return Vector(self.code, operation(self.value, self._operand(other), flags=["contract"]))
+
+    def __add__(self, other: "Vector | float") -> "Vector":
+        return self._emit(self.code.builder.fadd, other)
+
+    def __sub__(self, other: "Vector | float") -> "Vector":
+        return self._emit(self.code.builder.fsub, other)
+
+    def __mul__(self, other: "Vector | float") -> "Vector":
+        return self._emit(self.code.builder.fmul, other)
+
+    def _keep_if(self, comparison: str, other: "Vector | float") -> "Vector":
+        builder, bound = self.code.builder, self._operand(other)
+        holds = builder.fcmp_ordered(comparison, self.value, bound)
+        return Vector(self.code, builder.select(holds, self.value, bound))
+
+    def at_least(self, other: "Vector | float") -> "Vector":
+        return self._keep_if(">", other)
+
+    def clip(self) -> "Vector":
+        """To [0, 1]. NaN becomes 0."""
+        return self.at_least(0)._keep_if("<", 1)
+
+    def sqrt(self) -> "Vector":
+        kind = self.value.type
+        root = self.code.intrinsic(f"llvm.sqrt.v{kind.count}f32", kind, [self.value])
+        return Vector(self.code, root)
+
+
+def dot(weights: Sequence[Vector | float], values: Sequence[Vector]) -> Vector:
+    """Σ weight · value, plus the last weight if there is one more weight than values."""
+    total = values[0] * weights[0]
+    if len(weights) > len(values):
+        total += weights[-1]
+    for weight, value in zip(weights[1:], values[1:], strict=False):
+        total += value * weight
+    return total
+
+
+def _element(dtype: np.dtype) -> ir.Type:
+    return FLOAT if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
+
+
+class Code:
+    """A function being written. Its arguments are 64-bit integers: sizes and addresses."""
+
+    def __init__(self, arguments: int) -> None:
+        self.module = ir.Module()
+        signature = ir.FunctionType(ir.VoidType(), [INDEX] * arguments)
+        function = ir.Function(self.module, signature, "kernel")
+        self.arguments = list(function.args)
+        self.builder = ir.IRBuilder(function.append_basic_block())
+
+    def intrinsic(self, name: str, result: ir.Type, arguments: list[ir.Value]) -> ir.Value:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = self.module.globals.get(name) or ir.Function(self.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def offset(self, base: ir.Value, index: ir.Value | int, stride: ir.Value | int) -> ir.Value:
+        """base + index · stride."""
+        index, stride = (INDEX(v) if isinstance(v, int) else v for v in (index, stride))
+        return self.builder.add(base, self.builder.mul(index, stride))
+
+    def minimum(self, first: ir.Value, second: ir.Value) -> ir.Value:
+        return self.intrinsic("llvm.smin.i64", INDEX, [first, second])
+
+    @contextmanager
+    def loop(self, start: ir.Value, stop: ir.Value, step: int = 1) -> Iterator[ir.Value]:
+        """`for counter in range(start, stop, step)`. Afterwards the counter is the next value."""
+        builder = self.builder
+        before = builder.block
+        test, body, after = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        counter = builder.phi(INDEX)
+        counter.add_incoming(start, before)
+        builder.cbranch(builder.icmp_signed("<", counter, stop), body, after)
+        builder.position_at_end(body)
+        yield counter
+        counter.add_incoming(builder.add(counter, INDEX(step)), builder.block)
+        builder.branch(test)
+        builder.position_at_end(after)
+
+    def read(self, address: ir.Value, kind: ir.Type) -> ir.Value:
+        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=1)
+
+    def _shuffle(self, first: ir.Value, second: ir.Value, lanes: Sequence[int]) -> ir.Value:
+        return self.builder.shuffle_vector(first, second, _lanes(lanes))
+
+    def spread(self, scalar: ir.Value, lanes: int) -> Vector:
+        """One float or integer in every lane."""
+        if scalar.type != FLOAT:
+            scalar = self.builder.sitofp(scalar, FLOAT)
+        single = self.builder.insert_element(ir.VectorType(FLOAT, 1)(0.0), scalar, _LANE(0))
+        return Vector(self, self._shuffle(single, single, [0] * lanes))
+
+    def ramp(self, start: ir.Value, lanes: int) -> Vector:
+        """start, start + 1, …"""
+        steps = ir.VectorType(FLOAT, lanes)([float(lane) for lane in range(lanes)])
+        return self.spread(start, lanes) + Vector(self, steps)
+
+    def floats(self, address: ir.Value, count: int, lanes: int) -> list[Vector]:
+        """`count` floats from memory, each in every lane."""
+        addresses = (self.offset(address, index, 4) for index in range(count))
+        return [self.spread(self.read(at, FLOAT), lanes) for at in addresses]
+
+    def load(self, address: ir.Value, dtype: np.dtype, group: int, lanes: int) -> list[Vector]:
+        """Read `lanes` groups of interleaved samples, as one vector per place in the group."""
+        packed = self.read(address, ir.VectorType(_element(dtype), group * lanes))
+        parts = [self._shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)]
+        if dtype.kind != "f":
+            parts = [self.builder.uitofp(part, ir.VectorType(FLOAT, lanes)) for part in parts]
+        return [Vector(self, part) for part in parts]
+
+    def store(self, address: ir.Value, dtype: np.dtype, vectors: Sequence[Vector]) -> None:
+        """The inverse of `load`, for up to four vectors. Integers round, and must be in range."""
+        lanes = vectors[0].value.type.count
+        parts = [vector.value for vector in vectors]
+        if dtype.kind != "f":
+            kind = ir.VectorType(_element(dtype), lanes)
+            parts = [self.builder.trunc(self._round(vector), kind) for vector in vectors]
+        a, b, c, d = (parts * 4)[:4]
+        halves = self._shuffle(a, b, range(2 * lanes)), self._shuffle(c, d, range(2 * lanes))
+        order = [part * lanes + lane for lane in range(lanes) for part in range(len(parts))]
+        packed = self._shuffle(*halves, order)
+        self.builder.store(packed, self.builder.inttoptr(address, packed.type.as_pointer()), align=1)
+
+    def _round(self, vector: Vector) -> ir.Value:
+        kind = ir.VectorType(_LANE, vector.value.type.count)
+        return self.builder.fptosi((vector + 0.5).value, kind)
+
+    def look_up(self, table: ir.Value, size: int, position: Vector) -> Vector:
+        """The nearest of `size` floats that span positions 0 to 1."""
+        indices, found = self._round(position.clip() * (size - 1)), position.value
+        for lane in map(_LANE, range(found.type.count)):
+            index = self.builder.zext(self.builder.extract_element(indices, lane), INDEX)
+            entry = self.read(self.offset(table, index, 4), FLOAT)
+            found = self.builder.insert_element(found, entry, lane)
+        return Vector(self, found)
+
+    def compile(self) -> Callable[..., None]:
+        self.builder.ret_void()
+        with _compiling:
+            binding.initialize_native_target()
+            binding.initialize_native_asmprinter()
+            machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
+                cpu=binding.get_host_cpu_name(),
+                features=binding.get_host_cpu_features().flatten(),
+                jit=True,
+            )
+            engine = binding.create_mcjit_compiler(binding.parse_assembly(str(self.module)), machine)
+            engine.finalize_object()
+            prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(self.arguments))
+            function = prototype(engine.get_function_address("kernel"))
+        function.engine = engine  # type: ignore[attr-defined]  # it owns the machine code
+        return function
+
+
+def _lanes(indices: Sequence[int]) -> ir.Constant:
+    return ir.VectorType(_LANE, len(indices))(list(indices))

@@ -1,0 +1,19 @@
+"""EXIF's eight orientations, as views of an array whose first two axes are rows and columns."""
+
+import numpy as np
+
+_INVERSE = {6: 8, 8: 6}  # the others undo themselves
+
+
+def upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    """As a viewer shows it. Values outside 1 to 8 mean upright, as they do to viewers."""
+    if orientation in (5, 6, 7, 8):
+        stored = stored.swapaxes(0, 1)
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
+    return stored[::rows, ::columns]
+
+
+def as_stored(shown: np.ndarray, orientation: int) -> np.ndarray:
+    """The inverse of `upright`."""
+    return upright(shown, _INVERSE.get(orientation, orientation))

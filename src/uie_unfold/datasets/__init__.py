@@ -1,0 +1,1 @@
+"""Paired pictures on disk: finding, pairing and splitting them."""

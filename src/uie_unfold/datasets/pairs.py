@@ -1,0 +1,112 @@
+"""Find paired pictures in the folder layouts that people download."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from uie_unfold.errors import UserError
+
+PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+
+# (inputs, references): ours, UIEB's, LSUI's, and EUVP's two.
+LAYOUTS = (
+    ("input", "target"),
+    ("raw-890", "reference-890"),
+    ("input", "GT"),
+    ("trainA", "trainB"),
+    ("Inp", "GTr"),
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A picture and, where there is one, its reference."""
+
+    name: str
+    input: Path
+    target: Path | None
+
+
+def read_picture(path: Path, size: int | None = None) -> Image.Image:
+    """An upright 8-bit RGB picture, resized as the evaluation protocol says if `size` is given."""
+    try:
+        with Image.open(path) as stored:
+            picture = ImageOps.exif_transpose(stored).convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise UserError(f"{path}: can't be read as a picture ({error}).") from error
+    return picture.resize((size, size), Image.Resampling.BILINEAR) if size else picture
+
+
+def subfolder(folder: Path, name: str) -> Path | None:
+    """`folder/name` in any letter case."""
+    return next((p for p in _entries(folder) if p.is_dir() and p.name.lower() == name.lower()), None)
+
+
+def pictures(folder: Path) -> dict[str, Path]:
+    """The pictures directly in `folder`, by lower-case stem."""
+    found = defaultdict(list)
+    for path in _entries(folder):
+        if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file():
+            found[path.stem.casefold()].append(path)
+    for first, *others in found.values():
+        if others:
+            raise UserError(f"{first} and {others[0].name} have the same stem. Remove one.")
+    if not found:
+        raise UserError(f"{folder}: holds no pictures.")
+    return {stem: paths[0] for stem, paths in found.items()}
+
+
+def unpaired(folder: Path) -> list[Pair]:
+    """Pictures that have no references."""
+    return [Pair(path.stem, path, None) for path in pictures(folder).values()]
+
+
+def pair_folders(inputs: Path, targets: Path, *, prefix: str = "") -> list[Pair]:
+    """Pair by stem, whatever the suffix or case. A file without a partner is an error."""
+    left, right = pictures(inputs), pictures(targets)
+    for have, other, folder in ((left, right, targets), (right, left, inputs)):
+        if lonely := [path.name for stem, path in have.items() if stem not in other]:
+            names = ", ".join(lonely[:5]) + (f" and {len(lonely) - 5} more" if lonely[5:] else "")
+            raise UserError(f"{folder}: has no partner for {names}.")
+    return [Pair(prefix + path.stem, path, right[stem]) for stem, path in left.items()]
+
+
+def own_pairs(folder: Path, *, prefix: str = "") -> list[Pair]:
+    """The pairs of a folder that has one of the `LAYOUTS`; none if it has not."""
+    for names in LAYOUTS:
+        inputs, targets = (subfolder(folder, name) for name in names)
+        if inputs and targets:
+            return pair_folders(inputs, targets, prefix=prefix)
+    return []
+
+
+def euvp_subsets(folder: Path) -> dict[str, list[Pair]]:
+    """The pairs of each subset under EUVP's `Paired` folder."""
+    paired = folder if folder.resolve().name.lower() == "paired" else subfolder(folder, "Paired")
+    subsets = [path for path in _entries(paired) if path.is_dir()] if paired else []
+    return {path.name: own_pairs(path, prefix=f"{path.name}_") for path in subsets}
+
+
+def training_pairs(folder: Path) -> list[Pair]:
+    """A split dataset's `train` pairs, or every pair of a downloaded one but EUVP's test set."""
+    pairs = own_pairs(subfolder(folder, "train") or folder)
+    pairs = pairs or [pair for subset in euvp_subsets(folder).values() for pair in subset]
+    if not pairs:
+        layouts = ", ".join(f"{inputs}/ + {targets}/" for inputs, targets in LAYOUTS)
+        raise UserError(f"{folder}: no paired pictures found. The known layouts are {layouts}.")
+    return pairs
+
+
+def evaluation_pairs(folder: Path) -> list[Pair]:
+    """A dataset's test pairs; failing that all its pairs, or its pictures without references."""
+    folder = subfolder(folder, "test") or subfolder(folder, "test_samples") or folder
+    pairs = own_pairs(folder) or [p for subset in euvp_subsets(folder).values() for p in subset]
+    return pairs or unpaired(folder)
+
+
+def _entries(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder.")
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))

@@ -1,0 +1,1 @@
+"""UIE-UnFold in PyTorch. Only training and evaluation import this package."""

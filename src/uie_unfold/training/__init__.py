@@ -1,0 +1,1 @@
+"""Training the network. Needs the `train` extra."""

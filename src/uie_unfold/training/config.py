@@ -1,0 +1,118 @@
+"""A training recipe, read from TOML."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+
+from uie_unfold.errors import UserError
+from uie_unfold.network.config import NetworkConfig
+
+PRESETS = Path(__file__).with_name("presets")
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Kind = Literal["published", "graded", "simulated", "finished", "unchanged", "featureless"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A folder under `--data`, and how its pictures become pairs (see `training.sources`)."""
+
+    __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
+
+    folder: str = "."
+    kind: Kind = "published"
+    weight: PositiveFloat = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augmentation:
+    """Each share is the chance that a sample gets that treatment. Mirroring is always on."""
+
+    __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
+
+    crop: Share = 0.5
+    smallest_crop: Annotated[float, Field(ge=0.1, le=1)] = 0.6  # as a share of the side
+    turn: Share = 1.0  # a random quarter turn or transposition
+    mixup: Share = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossConfig:
+    """Weights of the loss's terms. The defaults are eq. 15."""
+
+    __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
+
+    mse: NonNegativeFloat = 1.0
+    ssim: NonNegativeFloat = 0.4
+    rmse: NonNegativeFloat = 0.0  # per picture, so that nearly right pictures still count
+    early_stages: NonNegativeFloat = 1.0  # the weight of stages 1 and 2 beside stage 3
+    white: NonNegativeFloat = 0.0  # on Corrections that darken or tint pure white
+    smooth: NonNegativeFloat = 0.0  # on differences between neighbouring cells of a Correction
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig:
+    """Everything that decides a run's result. The defaults are the paper's."""
+
+    __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
+
+    version: Literal[1] = 1
+    seed: NonNegativeInt = 0
+    # The budget: steps if set, else minutes if set, else epochs.
+    steps: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    epochs: PositiveInt = 300
+    batch_size: PositiveInt = 4  # per process
+    size: Annotated[int, Field(ge=16)] = 256
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    learning_rate: PositiveFloat = 2e-4
+    final_learning_rate: NonNegativeFloat = 1e-6
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0  # as a share of the budget
+    weight_decay: NonNegativeFloat = 0.01
+    gradient_limit: PositiveFloat | None = None
+    average: Annotated[float, Field(ge=0, lt=1)] = 0.0  # decay of the weights' moving average
+    validate_every: PositiveInt = 500  # steps; also the interval between checkpoints
+    network: NetworkConfig = NetworkConfig()  # noqa: RUF009
+    loss: LossConfig = LossConfig()
+    augmentation: Augmentation = Augmentation()
+    sources: Annotated[tuple[Source, ...], Field(min_length=1)] = (Source(),)
+
+    def __post_init__(self) -> None:
+        if self.network.head and self.size % self.network.head.thumbnail:
+            raise ValueError("size must be a multiple of the head's thumbnail")
+
+
+SCHEMA = TypeAdapter(TrainingConfig)
+
+
+def parse_config(values: object, origin: object) -> TrainingConfig:
+    """Check plain values; `origin` names them in the message if they are wrong."""
+    try:
+        return SCHEMA.validate_python(values)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise UserError(f"{origin}: {'; '.join(faults)}.") from error
+
+
+def load_config(name: str | Path) -> TrainingConfig:
+    """A preset by its name, or a TOML file."""
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    path = presets.get(str(name), Path(name))
+    if not path.is_file():
+        raise UserError(f"{name}: neither a file nor a preset ({', '.join(presets)}).")
+    try:
+        return parse_config(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+    except ValueError as error:
+        raise UserError(f"{path}: not valid UTF-8 TOML ({error}).") from error

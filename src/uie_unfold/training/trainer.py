@@ -1,0 +1,170 @@
+"""The training loop, on Accelerate."""
+
+import copy
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
+
+from uie_unfold.errors import UserError
+from uie_unfold.network.unfolding import UnfoldingNetwork
+from uie_unfold.training import storage
+from uie_unfold.training.config import TrainingConfig
+from uie_unfold.training.loss import correction_loss, network_input, pixel_loss
+from uie_unfold.training.optimizer import Muon
+from uie_unfold.training.samples import Samples
+from uie_unfold.training.storage import Progress
+from uie_unfold.training.validation import Validation
+
+LOG_EVERY = 20
+
+
+def learning_rate(config: TrainingConfig, spent: float) -> float:
+    """A linear warm-up, then a cosine, over the share of the budget that is `spent`."""
+    if spent < config.warmup:
+        return config.learning_rate * max(spent / config.warmup, 0.01)
+    cosine = (1 + math.cos(math.pi * (spent - config.warmup) / (1 - config.warmup))) / 2
+    return config.final_learning_rate + (config.learning_rate - config.final_learning_rate) * cosine
+
+
+def _accelerator() -> Accelerator:
+    if not torch.cuda.is_available():
+        return Accelerator()
+    bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    return Accelerator(mixed_precision="bf16" if bf16 else "fp16")
+
+
+def _optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimizer:
+    if config.optimizer == "muon":
+        return Muon(network, weight_decay=config.weight_decay)
+    return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay, fused=True)
+
+
+class Trainer:
+    """One run, in `folder`: best.safetensors, checkpoint.safetensors and TensorBoard's logs.
+
+    A folder that holds a checkpoint is resumed.
+    """
+
+    def __init__(
+        self, config: TrainingConfig, data: Path, folder: Path, *, compiled: bool = False
+    ) -> None:
+        self.config, self.folder = config, folder
+        self.accelerator = _accelerator()
+        self.samples = Samples(config, data)
+        torch.manual_seed(config.seed)
+        self.network = UnfoldingNetwork(config.network)
+        self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.networks = nn.ModuleDict({"network": self.network, "average": self.average})
+        self.optimizer = _optimizer(self.network, config)
+        self.checkpoint = folder / "checkpoint.safetensors"
+        self.progress = Progress()
+        if self.checkpoint.exists():
+            self.progress = storage.load_checkpoint(
+                self.checkpoint, self.networks, self.optimizer, config
+            )
+        self.model, self.optimizer = self.accelerator.prepare(self.network, self.optimizer)
+        if compiled:
+            self.model = torch.compile(self.model)
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used."""
+        config, progress = self.config, self.progress
+        if config.steps:
+            return progress.step / config.steps
+        if config.minutes:
+            return progress.seconds / (60 * config.minutes)
+        return progress.samples / (config.epochs * self.samples.epoch)
+
+    def sample_numbers(self) -> Iterator[list[int]]:
+        """This process's share of each coming batch."""
+        size, accelerator = self.config.batch_size, self.accelerator
+        first = self.progress.samples + accelerator.process_index * size
+        for start in itertools.count(first, accelerator.num_processes * size):
+            yield list(range(start, start + size))
+
+    def run(self, report: Callable[[float, Progress], None] = lambda *_: None) -> Progress:
+        """Train to the end of the budget. Only the main process reports and writes."""
+        main = self.accelerator.is_main_process
+        if main:
+            validation = Validation(self.samples)
+            log = SummaryWriter(self.folder / "logs", purge_step=self.progress.step + 1)
+        dataset: Any = self.samples
+        workers = 0 if self.accelerator.device.type == "cpu" else 4
+        batches = iter(DataLoader(dataset, batch_sampler=self.sample_numbers(), num_workers=workers))
+        while self.spent < 1:
+            loss = self._step(batches)
+            step = self.progress.step
+            if not main:
+                continue
+            if step % LOG_EVERY == 0 or step == 1:
+                log.add_scalar("train/loss", loss, step)
+                log.add_scalar("train/learning_rate", self.optimizer.param_groups[0]["lr"], step)
+            if step % self.config.validate_every == 0 or self.spent >= 1:
+                self._validate_and_save(validation, log)
+            report(min(self.spent, 1), self.progress)
+        if main:
+            log.close()
+        self.accelerator.wait_for_everyone()
+        return self.progress
+
+    def _step(self, batches: Iterator[list[Tensor]]) -> float:
+        config, accelerator, progress = self.config, self.accelerator, self.progress
+        started = time.perf_counter()
+        observed, target = (b.to(accelerator.device) for b in next(batches))
+        torch.manual_seed(hash((config.seed, progress.step, accelerator.process_index)))
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate(config, self.spent)
+        result = self.model(network_input(self.network, observed))
+        if config.network.head is None:
+            loss = pixel_loss(result, target, config.loss)
+        else:
+            loss = correction_loss(result, observed, target, config.loss)
+        accelerator.backward(loss)
+        if config.gradient_limit:
+            accelerator.clip_grad_norm_(self.network.parameters(), config.gradient_limit)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        decay = min(config.average, progress.step / (progress.step + 9))
+        with torch.no_grad():
+            for mean, now in zip(self.average.parameters(), self.network.parameters(), strict=True):
+                mean.lerp_(now, 1 - decay)
+        # All processes must agree on the clock, or they would stop at different steps.
+        local = torch.tensor([loss.item(), time.perf_counter() - started], device=loss.device)
+        mean_loss, seconds = accelerator.reduce(local, "mean").tolist()
+        if not math.isfinite(mean_loss):
+            raise UserError(f"Training diverged at step {progress.step}. Lower the learning rate.")
+        self.progress = replace(
+            progress,
+            step=progress.step + 1,
+            seconds=progress.seconds + seconds,
+            samples=progress.samples + config.batch_size * accelerator.num_processes,
+        )
+        return mean_loss
+
+    def _validate_and_save(self, validation: Validation, log: SummaryWriter) -> None:
+        config, step = self.config, self.progress.step
+        scores = validation.score(self.average, self.accelerator.device)
+        log.add_scalar("validation/psnr", scores.psnr, step)
+        for source, psnr in zip(config.sources, scores.by_source, strict=True):
+            log.add_scalar(f"validation/{source.kind} {source.folder}", psnr, step)
+        log.add_image("input, result, target", scores.pictures, step)
+        log.flush()
+        if self.progress.best_psnr is None or scores.psnr > self.progress.best_psnr:
+            self.progress = replace(self.progress, best_psnr=scores.psnr)
+            best = self.folder / "best.safetensors"
+            storage.save_weights(best, self.average, config, self.progress)
+        storage.save_checkpoint(
+            self.checkpoint, self.networks, self.optimizer, config, self.progress
+        )

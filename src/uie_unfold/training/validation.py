@@ -1,0 +1,50 @@
+"""Scoring a network during training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uie_unfold.network.head import apply_grid
+from uie_unfold.network.unfolding import UnfoldingNetwork
+from uie_unfold.training.loss import network_input
+from uie_unfold.training.samples import Samples
+
+# Pairs that should stay unchanged can score without limit, and would outvote the rest.
+PSNR_CEILING = 40.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    psnr: float  # the mean over sources, by their weights
+    by_source: list[float]
+    pictures: Tensor  # input, result and target side by side, a few rows for each source
+
+
+@torch.no_grad()
+def restore(network: UnfoldingNetwork, observed: Tensor) -> Tensor:
+    """The last stage's pictures."""
+    result = network(network_input(network, observed)).stage3
+    return (result if network.config.head is None else apply_grid(result, observed)).clamp(0, 1)
+
+
+class Validation:
+    """Holds the validation pairs of every source."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.shares = samples.shares
+        self.sets = [
+            torch.from_numpy(np.array(samples.validation(pool))).permute(0, 1, 4, 2, 3)
+            for pool in samples.pools
+        ]
+
+    def score(self, network: UnfoldingNetwork, device: torch.device) -> Scores:
+        by_source, rows = [], []
+        for pairs in self.sets:
+            observed, target = pairs.unbind(1)
+            result = torch.cat([restore(network, b.to(device)).cpu() for b in observed.split(8)])
+            psnr = -10 * (result - target).square().mean((1, 2, 3)).log10()
+            by_source.append(psnr.clamp(max=PSNR_CEILING).mean().item())
+            rows += list(torch.cat([observed[:2], result[:2], target[:2]], dim=3))
+        return Scores(float(self.shares @ by_source), by_source, torch.cat(rows, dim=1))
