@@ -1,0 +1,27 @@
+"""Restore colour in underwater photos and video."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from uie_unfold.api import enhance as enhance
+    from uie_unfold.api import estimate as estimate
+    from uie_unfold.correction.value import Correction as Correction
+    from uie_unfold.errors import UserError as UserError
+    from uie_unfold.jobs.stream import StreamEnhancer as StreamEnhancer
+
+# Imported on first use, so that `uie --help` loads no numeric library.
+_EXPORTS = {
+    "Correction": "correction.value",
+    "StreamEnhancer": "jobs.stream",
+    "UserError": "errors",
+    "enhance": "api",
+    "estimate": "api",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)

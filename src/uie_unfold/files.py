@@ -7,28 +7,37 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def _prefix(path: Path) -> str:
+    return f".uie-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}"
+
+
+def partial_path(path: Path) -> Path:
+    """A new hidden name beside `path`."""
+    return path.with_name(f"{_prefix(path)}-{os.urandom(4).hex()}.partial")
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling to write, and move it to `path` once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{_partial_prefix(path)}{os.urandom(4).hex()}.partial")
+    partial = partial_path(path)
     try:
         yield partial
-        with partial.open("rb+") as stream:
-            os.fsync(stream.fileno())
+        flush(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _partial_prefix(path: Path) -> str:
-    return f".uie-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}-"
-
-
 def remove_partials(paths: list[Path]) -> None:
-    """Delete what killed processes left behind while they wrote `paths`."""
-    wanted = {path.with_name(_partial_prefix(path)) for path in paths}
+    """Delete what was left behind by unfinished attempts to write `paths`."""
+    wanted = {(path.parent, _prefix(path)) for path in paths}
     for folder in {path.parent for path in paths}:
         for partial in folder.glob(".uie-*.partial"):
-            if partial.with_name(partial.name.rpartition("-")[0] + "-") in wanted:
+            if (folder, partial.name.rpartition("-")[0]) in wanted:
                 partial.unlink(missing_ok=True)

@@ -139,7 +139,9 @@ class Code:
     def load(self, address: ir.Value, dtype: np.dtype, group: int, lanes: int) -> list[Vector]:
         """Read `lanes` groups of interleaved samples, as one vector per place in the group."""
         packed = self.read(address, ir.VectorType(_element(dtype), group * lanes))
-        parts = [self._shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)]
+        parts = [
+            self._shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)
+        ]
         if dtype.kind != "f":
             parts = [self.builder.uitofp(part, ir.VectorType(FLOAT, lanes)) for part in parts]
         return [Vector(self, part) for part in parts]
@@ -155,7 +157,9 @@ class Code:
         halves = self._shuffle(a, b, range(2 * lanes)), self._shuffle(c, d, range(2 * lanes))
         order = [part * lanes + lane for lane in range(lanes) for part in range(len(parts))]
         packed = self._shuffle(*halves, order)
-        self.builder.store(packed, self.builder.inttoptr(address, packed.type.as_pointer()), align=1)
+        self.builder.store(
+            packed, self.builder.inttoptr(address, packed.type.as_pointer()), align=1
+        )
 
     def _round(self, vector: Vector) -> ir.Value:
         kind = ir.VectorType(_LANE, vector.value.type.count)
@@ -175,12 +179,16 @@ class Code:
         with _compiling:
             binding.initialize_native_target()
             binding.initialize_native_asmprinter()
-            machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
+            machine = binding.Target.from_triple(
+                binding.get_process_triple()
+            ).create_target_machine(
                 cpu=binding.get_host_cpu_name(),
                 features=binding.get_host_cpu_features().flatten(),
                 jit=True,
             )
-            engine = binding.create_mcjit_compiler(binding.parse_assembly(str(self.module)), machine)
+            engine = binding.create_mcjit_compiler(
+                binding.parse_assembly(str(self.module)), machine
+            )
             engine.finalize_object()
             prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(self.arguments))
             function = prototype(engine.get_function_address("kernel"))

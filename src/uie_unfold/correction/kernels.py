@@ -20,6 +20,8 @@ Row = Callable[[int], list[ir.Value]]  # a row of each plane → the address whe
 class Layout(Protocol):
     """How pixels lie in planes. The loop counts blocks, which share one matrix."""
 
+    def __hash__(self) -> int: ...
+
     @property
     def dtype(self) -> np.dtype: ...
 
@@ -165,7 +167,7 @@ def band_kernel(layout: Layout, *, managed: bool) -> Callable[..., None]:
             patch = code.floats(code.offset(patches, segment, 48 * 4), 48, lanes)
             down = code.spread(code.offset(first_row, y, 1), lanes)
             line = [patch[i] + patch[24 + i] * down for i in range(24)]
-            with code.loop(x, code.minimum(end, code.offset(width, 1, 1 - lanes)), lanes) as x:  # noqa: B020
+            with code.loop(x, code.minimum(end, code.offset(width, 1, 1 - lanes)), lanes) as x:
                 along = code.ramp(x, lanes)
                 matrix = [line[i] + line[12 + i] * along for i in range(12)]
                 correct = partial(_correct_managed, code, tables, lanes) if managed else _correct

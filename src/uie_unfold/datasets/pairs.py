@@ -41,7 +41,9 @@ def read_picture(path: Path, size: int | None = None) -> Image.Image:
 
 def subfolder(folder: Path, name: str) -> Path | None:
     """`folder/name` in any letter case."""
-    return next((p for p in _entries(folder) if p.is_dir() and p.name.lower() == name.lower()), None)
+    return next(
+        (p for p in _entries(folder) if p.is_dir() and p.name.lower() == name.lower()), None
+    )
 
 
 def pictures(folder: Path) -> dict[str, Path]:

@@ -22,7 +22,7 @@ from uie_unfold.network.config import NetworkConfig
 PRESETS = Path(__file__).with_name("presets")
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Kind = Literal["published", "graded", "simulated", "finished", "unchanged", "featureless"]
+Kind = Literal["published", "graded", "simulated", "hazy", "finished", "unchanged", "featureless"]
 
 
 @dataclass(frozen=True, kw_only=True)

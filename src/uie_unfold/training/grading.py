@@ -28,6 +28,11 @@ def enlarge(plane: np.ndarray, side: int) -> Picture:
     return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC))[..., None]
 
 
+def cell_means(plane: Picture) -> Picture:
+    """(side, side, 1) → (16, 16)."""
+    return np.asarray(Image.fromarray(plane[..., 0]).resize((16, 16), Image.Resampling.BOX))
+
+
 def _sample(picture: Picture) -> Picture:
     """(3, pixel): enough pixels for percentiles."""
     step = max(1, len(picture) // 64)
@@ -61,9 +66,7 @@ def expose(picture: Picture, *, amount: float, neutral: float) -> Picture:
 
 def even_out(picture: Picture, *, amount: float) -> Picture:
     """Trade some of the brightness range across the frame for local contrast."""
-    step = len(picture) // 16
-    coarse = luma(picture)[: 16 * step, : 16 * step].reshape(16, step, 16, step).mean((1, 3))
-    shading = gaussian_filter(coarse, 3.0, mode="nearest")
+    shading = gaussian_filter(cell_means(luma(picture)), 3.0, mode="nearest")
     lift = enlarge(amount * (shading.mean() - shading), len(picture))
     # Black and white hold still.
     return picture + lift * np.clip(6 * picture * (1 - picture), 0, 1)
@@ -77,6 +80,31 @@ def balance(picture: Picture) -> Picture:
     return stretch(rebuilt, per_channel=1.0, max_gain=3.5)
 
 
+def remove_blush(picture: Picture, observed: Picture) -> Picture:
+    """Take out a pink or orange cast that the photo did not have. Sand and rock are near grey."""
+    sample, before = _sample(picture), _sample(observed).mean(1)
+    red, _, blue = np.median(sample - sample[1], axis=1)  # each over green
+    excess = max(red - max(before[0] - before[1], 0) - 0.01, 0)
+    shift = np.array([-0.45, 0.2, 0.15 if blue < 0 else -0.1], np.float32) * np.float32(excess)
+    return picture + shift * 4 * picture * (1 - picture)
+
+
+def keep_water(picture: Picture, observed: Picture) -> Picture:
+    """Give open water, which is smooth and mostly high in the frame, some of its colour back."""
+    brightness = luma(picture)
+    edges = abs(brightness[2:, 2:] - brightness[:-2, :-2])
+    texture = gaussian_filter(cell_means(edges), 0.7, mode="nearest") * (len(picture) / 128)
+    height = np.linspace(1.2, 0.1, 16)[:, None].clip(0, 1)
+    water = enlarge(np.clip(1.6 - texture / 0.016, 0, 1) * height, len(picture)).clip(0, 1)
+
+    def coolness(p: Picture) -> Picture:
+        return (p[..., 1:2] + p[..., 2:]) / 2 - p[..., :1]
+
+    wanted = np.minimum(0.6 * coolness(observed), 0.26)
+    missing = water * np.maximum(wanted - coolness(picture), 0) * (1 - brightness**4)
+    return np.clip(picture + missing * np.array([-0.7, 0.22, 0.38], np.float32), 0, 1)
+
+
 def grade(reference: Picture, observed: Picture | None = None) -> Picture:
     """A finished picture from a square reference.
 
@@ -86,5 +114,7 @@ def grade(reference: Picture, observed: Picture | None = None) -> Picture:
     picture = stretch(reference, per_channel=0.7)
     if observed is not None:
         picture = 0.65 * picture + 0.35 * balance(observed)
+        picture += 0.1 * (picture - luma(picture))  # mixing costs saturation
     picture = stretch(even_out(picture, amount=0.3), per_channel=0.5, max_gain=1.3)
-    return expose(picture, amount=0.65, neutral=0.25)
+    picture = expose(picture, amount=0.65, neutral=0.2)
+    return picture if observed is None else keep_water(remove_blush(picture, observed), observed)

@@ -79,7 +79,9 @@ def correction_loss(
     """
     side, cells = observed.shape[2], result.stage3.shape[2]
     rows, columns = (tile_lines(side, observed.device) for _ in range(2))
-    observed, target = (p.index_select(2, rows).index_select(3, columns) for p in (observed, target))
+    observed, target = (
+        p.index_select(2, rows).index_select(3, columns) for p in (observed, target)
+    )
     spread = interpolate(torch.eye(cells).to(observed)[None], side, mode="linear")[0]
     losses = []
     for grid in result[1:]:

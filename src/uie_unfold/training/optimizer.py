@@ -35,7 +35,7 @@ class Muon(torch.optim.AdamW):
 
     def __init__(self, network: nn.Module, *, weight_decay: float) -> None:
         parameters = list(network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if _is_hidden_matrix(p)]},
             {"params": [p for p in parameters if not _is_hidden_matrix(p)], "weight_decay": 0.0},
         ]

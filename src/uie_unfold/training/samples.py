@@ -18,12 +18,12 @@ from uie_unfold.datasets.pairs import (
     training_pairs,
     unpaired,
 )
+from uie_unfold.datasets.split import carve_validation
 from uie_unfold.errors import UserError
 from uie_unfold.training.config import Source, TrainingConfig
 from uie_unfold.training.grading import Picture, to_picture
 from uie_unfold.training.sources import RECIPES, Recipe
 
-VALIDATION_SHARE = 0.05  # carved from the training pairs of a dataset that has no `val`
 STORED_SIZE = 256
 
 _read = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
@@ -50,9 +50,7 @@ def find_pool(data: Path, source: Source) -> Pool:
     if not validation:
         if len(pairs) < 2:
             raise UserError(f"{folder}: needs a val folder, or at least two pictures.")
-        shuffled = [pairs[i] for i in np.random.default_rng(0).permutation(len(pairs))]
-        count = max(1, round(VALIDATION_SHARE * len(pairs)))
-        validation, pairs = shuffled[:count], shuffled[count:]
+        pairs, validation = carve_validation(pairs, np.random.default_rng(0))
     return Pool(RECIPES[source.kind], source.weight, pairs, validation)
 
 

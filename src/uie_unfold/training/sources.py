@@ -37,6 +37,14 @@ def simulated(_: Picture, reference: Picture, rng: np.random.Generator) -> tuple
     return observed, _whiten_blown(observed, scene)
 
 
+def hazy(
+    observed: Picture, reference: Picture, rng: np.random.Generator
+) -> tuple[Picture, Picture]:
+    """A scene whose colours the camera got right, behind haze."""
+    scene = grade(reference, observed if rng.random() < 0.5 else None)
+    return water.mist(scene, rng), scene
+
+
 def finished(
     observed: Picture, reference: Picture, rng: np.random.Generator
 ) -> tuple[Picture, Picture]:
@@ -49,17 +57,14 @@ def unchanged(_: Picture, reference: Picture, rng: np.random.Generator) -> tuple
     """A photo taken in air, under varied light."""
     gain = np.exp(rng.normal(-0.03, 0.12) + rng.normal(0, 0.04, 3)).astype(np.float32)
     grey = luma(reference)
-    picture = gain * (grey + np.float32(rng.uniform(0.6, 1.3)) * (reference - grey))
+    picture = gain * (grey + np.float32(rng.uniform(0.75, 1.3)) * (reference - grey))
     picture = _restyle(np.clip(picture, 1e-6, 1) ** np.float32(rng.uniform(0.8, 1.25)), rng)
     return picture, picture
 
 
 def featureless(observed: Picture, _: Picture, rng: np.random.Generator) -> tuple[Picture, Picture]:
     """Frames with no colour to restore: open water, or a real photo in monochrome."""
-    if rng.random() < 0.6:
-        picture = water.open_water(rng, len(observed))
-    else:
-        picture = _monochrome(observed)
+    picture = water.open_water(rng, len(observed)) if rng.random() < 0.6 else _monochrome(observed)
     return picture, picture
 
 
@@ -74,7 +79,7 @@ def _restyle(picture: Picture, rng: np.random.Generator) -> Picture:
         return _monochrome(picture)
     if chance < 0.2:
         black = rng.uniform(0, 0.05, 3).astype(np.float32)
-        return black + (1 - black) * picture * water.spotlight(rng, len(picture))
+        return black + (picture - black * picture) * water.spotlight(rng, len(picture))
     return picture
 
 
@@ -88,6 +93,7 @@ RECIPES: dict[Kind, Recipe] = {
     "published": published,
     "graded": graded,
     "simulated": simulated,
+    "hazy": hazy,
     "finished": finished,
     "unchanged": unchanged,
     "featureless": featureless,

@@ -55,13 +55,12 @@ class Trainer:
     A folder that holds a checkpoint is resumed.
     """
 
-    def __init__(
-        self, config: TrainingConfig, data: Path, folder: Path, *, compiled: bool = False
-    ) -> None:
+    def __init__(self, config: TrainingConfig, data: Path, folder: Path) -> None:
         self.config, self.folder = config, folder
         self.accelerator = _accelerator()
         self.samples = Samples(config, data)
         torch.manual_seed(config.seed)
+        torch.set_flush_denormal(True)  # saturated gates make denormals, which are slow on CPUs
         self.network = UnfoldingNetwork(config.network)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).requires_grad_(False)
@@ -74,8 +73,6 @@ class Trainer:
                 self.checkpoint, self.networks, self.optimizer, config
             )
         self.model, self.optimizer = self.accelerator.prepare(self.network, self.optimizer)
-        if compiled:
-            self.model = torch.compile(self.model)
 
     @property
     def spent(self) -> float:
@@ -102,7 +99,9 @@ class Trainer:
             log = SummaryWriter(self.folder / "logs", purge_step=self.progress.step + 1)
         dataset: Any = self.samples
         workers = 0 if self.accelerator.device.type == "cpu" else 4
-        batches = iter(DataLoader(dataset, batch_sampler=self.sample_numbers(), num_workers=workers))
+        batches = iter(
+            DataLoader(dataset, batch_sampler=self.sample_numbers(), num_workers=workers)
+        )
         while self.spent < 1:
             loss = self._step(batches)
             step = self.progress.step

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from uie_unfold.training.grading import Picture, enlarge, luma, to_picture
+from uie_unfold.training.grading import Picture, cell_means, enlarge, luma, to_picture
 
 # The share of red, green and blue light that is left after one metre, by Jerlov's water type
 # (Jerlov, Marine Optics, 1976; band values as used in underwater imaging).
@@ -55,7 +55,7 @@ class Dive:
             distance=distance,
             haze=(0.02 + 0.8 * rng.random() ** 1.8) / distance,
             veil=rng.uniform(0.1, 0.45),
-            white_balance=rng.uniform(0.3, 1.08) if rng.random() < 0.45 else 0.0,
+            white_balance=rng.uniform(0.4, 1.15) if rng.random() < 0.5 else 0.0,
             lamp=rng.uniform(0.3, 2) if rng.random() < 0.1 else 0.0,
             exposure=float(np.exp(rng.normal(-0.1, 0.5))),
         )
@@ -77,10 +77,10 @@ def spotlight(rng: np.random.Generator, side: int) -> Picture:
 def relative_distance(scene: Picture, rng: np.random.Generator) -> Picture:
     """A guess that follows the scene: what is high in the frame or smooth and blue is far."""
     side = len(scene)
-    small = np.asarray(Image.fromarray(scene[..., 2] - scene[..., 0]).reduce(side // 16))
+    small = cell_means(scene[..., 2:] - scene[..., :1])
     height = np.linspace(1, -1, side, dtype=np.float32)[:, None, None]
     logarithm = (
-        rng.uniform(0, 0.7) * height
+        rng.uniform(0, 1.1) * height
         + rng.uniform(0, 1.5) * enlarge(small - small.mean(), side)
         + 0.2 * smooth_field(rng, side)
     )
@@ -127,6 +127,16 @@ def add_noise(picture: Picture, rng: np.random.Generator) -> Picture:
     image = Image.fromarray((noisy * 255 + 0.5).astype(np.uint8))
     image.save(stream, "JPEG", quality=int(rng.integers(80, 99)), subsampling=0)
     return to_picture(Image.open(stream))
+
+
+def mist(scene: Picture, rng: np.random.Generator) -> Picture:
+    """Pale haze alone: what is left when the camera's white balance has done its best."""
+    distance = relative_distance(scene, rng)
+    clear = np.exp(-np.float32(rng.uniform(0.15, 0.7)) * distance)
+    color = rng.uniform(0.4, 0.75) * (1 + rng.uniform(0, 0.2) * np.array([-1, 0.2, 0.5]))
+    exposure = rng.uniform(0.75, 1.05) * np.exp(rng.normal(0, 0.05, 3))
+    picture = scene * clear + color.astype(np.float32) * (1 - clear)
+    return add_noise(np.clip(exposure.astype(np.float32) * picture, 0, 1), rng)
 
 
 def open_water(rng: np.random.Generator, side: int) -> Picture:

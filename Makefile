@@ -1,0 +1,14 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test
+test: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[train,cluster,dev]"
+	touch $@

@@ -1,0 +1,3 @@
+from uie_unfold.cli import main
+
+main()
