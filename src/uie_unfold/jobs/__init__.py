@@ -1,0 +1,1 @@
+"""Whole pieces of work, shared by the command line and the studio."""

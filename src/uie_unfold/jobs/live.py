@@ -1,0 +1,165 @@
+"""A live feed. One thread receives and one enhances, and each keeps only the newest frame."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import av
+
+from uie_unfold.errors import UserError, explain
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.jobs.stream import StreamEnhancer
+from uie_unfold.media.video import streams
+from uie_unfold.media.video.frames import FrameFormat
+from uie_unfold.media.video.reader import open_clip
+
+_RETRY = 0.5  # seconds
+_Value = TypeVar("_Value")
+
+
+class Newest(Generic[_Value]):
+    """A queue of one, in which a new value replaces the old."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._latest: tuple[int, _Value] | None = None
+        self.count = 0
+
+    def put(self, value: _Value) -> None:
+        with self._changed:
+            self.count += 1
+            self._latest = self.count, value
+            self._changed.notify_all()
+
+    def after(self, number: int, timeout: float) -> tuple[int, _Value] | None:
+        """The newest value and its number, once that is past `number`."""
+        with self._changed:
+            return (
+                self._latest
+                if self._changed.wait_for(lambda: self.count > number, timeout)
+                else None
+            )
+
+
+@dataclass(frozen=True)
+class LiveFrame:
+    frame: av.VideoFrame
+    form: FrameFormat
+    arrived: float  # by time.monotonic
+
+
+class LiveFeed:
+    """Runs from `start` until `stop`, or until a file ends."""
+
+    def __init__(self, source: str, settings: Settings, to: str | None = None) -> None:
+        streams.check_source(source)
+        self._source, self._settings, self.name = source, settings, streams.public_name(source)
+        self._sink = streams.StreamSink(to) if to else None
+        self._enhancer = StreamEnhancer(model=settings.load_model())
+        self._received, self.enhanced = Newest[LiveFrame](), Newest[LiveFrame]()
+        self._recent = deque[tuple[float, float]](maxlen=60)  # when each frame left, and its delay
+        self._source_ended, self.ended = threading.Event(), threading.Event()
+        self._state, self._sink_fault, self._dropped = "Connecting", "", 0
+        self.error: str | None = None
+        self._threads = [
+            threading.Thread(target=t, daemon=True) for t in (self._receive, self._enhance)
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self.ended.set()
+        self._threads[1].join()
+        self._threads[0].join(1)  # it may be waiting for a silent source
+
+    def status(self) -> dict[str, object]:
+        """Delay is from a frame's decoding to its being ready to show, or sent."""
+        recent = [(at, delay) for at, delay in self._recent.copy() if at > time.monotonic() - 2]
+        rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0
+        return {
+            "source": self.name,
+            "state": self.error or self._sink_fault or self._state,
+            "fps": round(rate, 1),
+            "delay_ms": round(1000 * sum(delay for _, delay in recent) / max(len(recent), 1)),
+            "dropped": self._dropped,
+        }
+
+    def _file_frames(self) -> Iterator[av.VideoFrame]:
+        with open_clip(Path(self._source)) as clip:
+            began = time.monotonic()
+            for frame in clip.frames():
+                self.ended.wait(began + clip.time(frame) - time.monotonic())
+                yield frame
+
+    def _stream_frames(self) -> Iterator[av.VideoFrame]:
+        while not self.ended.is_set():
+            reason = "the source ended"
+            try:
+                with streams.open_live(self._source) as container:
+                    for packet in container.demux(*container.streams.video[:1]):
+                        with suppress(av.InvalidDataError):  # lost packets heal at a key frame
+                            yield from (f for f in packet.decode() if isinstance(f, av.VideoFrame))
+            except av.FFmpegError as error:
+                # Its full text holds the URL.
+                reason = "no data" if isinstance(error, av.ExitError) else str(error.strerror)
+            self._state = f"Reconnecting ({reason})"
+            self.ended.wait(_RETRY)
+
+    def _receive(self) -> None:
+        try:
+            for frame in (
+                self._file_frames() if streams.is_file(self._source) else self._stream_frames()
+            ):
+                if self.ended.is_set():
+                    break
+                self._state = "Live"
+                self._received.put(LiveFrame(frame, FrameFormat.of(frame), time.monotonic()))
+        except Exception as error:
+            self._fail(error)
+        self._state = "Ended"
+        self._source_ended.set()
+
+    def _enhance(self) -> None:
+        seen = 0
+        try:
+            while not self.ended.is_set():
+                if newest := self._received.after(seen, 0.1):
+                    self._dropped += newest[0] - seen - 1
+                    seen = newest[0]
+                    self._deliver(newest[1])
+                elif self._source_ended.is_set():
+                    break
+        except Exception as error:
+            self._fail(error)
+        if self._sink:
+            self._sink.close()
+        self.ended.set()
+
+    def _fail(self, error: Exception) -> None:
+        safe = isinstance(error, UserError | OSError | av.FFmpegError)  # no URL in their reasons
+        self.error = f"{self.name}: {explain(error) if safe else type(error).__name__}"
+
+    def _deliver(self, received: LiveFrame) -> None:
+        form, arrived = received.form, received.arrived
+        correction = self._enhancer.follow(
+            partial(form.thumbnail, form.planes(received.frame)), arrived
+        )
+        frame = form.corrected(received.frame, self._settings.adjust(correction))
+        if self._sink:
+            try:
+                self._sink.send(frame, form, arrived)
+                self._sink_fault = ""
+            except av.FFmpegError as error:
+                self._sink_fault = f"Reconnecting the output ({error.strerror})"
+                self.ended.wait(_RETRY)
+                return
+        self.enhanced.put(LiveFrame(frame, form, arrived))
+        self._recent.append((time.monotonic(), time.monotonic() - arrived))

@@ -1,0 +1,61 @@
+"""One file's work, as a thread or another machine does it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from uie_unfold.errors import UserError, explain
+from uie_unfold.files import flush, partial_path
+from uie_unfold.jobs.ledger import source_identity
+from uie_unfold.jobs.photo import enhance_photo
+from uie_unfold.jobs.plan import Task
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.media.formats import format_of, is_video
+
+
+class Cancelled(Exception):
+    """Raised by a progress callback to stop a clip."""
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A whole output under a hidden name, or the reason why there is none."""
+
+    partial: Path | None = None
+    source: str = ""  # the input's identity
+    notes: tuple[str, ...] = ()
+    error: str = ""
+
+
+def render(
+    task: Task,
+    settings: Settings,
+    threads: int | None = None,
+    report: Callable[[float], None] = lambda share: None,
+) -> Rendered:
+    source, partial, name = task.source, partial_path(task.target), format_of(task.target) or ""
+    try:
+        try:
+            if not source.is_file():
+                raise UserError("is not a regular file.")
+            identity, times = source_identity(source), source.stat()
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            if is_video(source):
+                from uie_unfold.jobs.video import enhance_video  # PyAV is slow to import
+
+                notes = enhance_video(source, partial, name, settings, report)
+            else:
+                notes = enhance_photo(source, partial, name, settings, threads=threads)
+            os.utime(partial, ns=(times.st_atime_ns, times.st_mtime_ns))
+            flush(partial)
+        except BaseException:
+            if partial.exists():
+                partial.unlink()
+            raise
+    except Cancelled:
+        raise
+    except Exception as error:  # whatever one file does to a decoder, the others go on
+        writing = getattr(error, "filename", None) not in (None, str(source), source)
+        return Rendered(error=f"can't write {task.target}: " * writing + explain(error))
+    return Rendered(partial, identity, notes)

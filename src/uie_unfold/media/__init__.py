@@ -1,0 +1,1 @@
+"""Reading and writing photos and video, with everything else that is in the file."""

@@ -1,0 +1,63 @@
+"""AVIF. Pillow reads the metadata, and libavif codes the pixels at their own depth."""
+
+import io
+import struct
+from pathlib import Path
+
+import imagecodecs
+from PIL.AvifImagePlugin import AvifImageFile
+
+from uie_unfold.errors import UserError
+from uie_unfold.media.photo import boxes, exif
+from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
+
+QUALITY = 90
+MAX_SIDE = 16384
+
+
+def read(data: bytes, admit: Admit) -> Photo:
+    properties = boxes.properties(data)
+    for size in (payload for kind, payload in properties if kind == b"ispe"):
+        admit(*struct.unpack_from(">II", size, 4))
+    image = AvifImageFile(io.BytesIO(data))
+    if image.n_frames > 1:
+        raise UserError("is animated. Save its frames as photos, or as a video.")
+    samples = imagecodecs.avif_decode(data)
+    flags = next(payload[2] for kind, payload in properties if kind == b"av1C")
+    bits = 8 if samples.itemsize == 1 else 12 if flags & 0x20 else 10
+    codes = [struct.unpack_from(">HH", p, 4) for _, p in properties if p.startswith(b"nclx")]
+    return Photo(
+        pixels=as_rgb(rescale(samples, 8 * samples.itemsize, source_peak=2**bits - 1)),
+        format="avif",
+        bits=bits,
+        grey=is_grey(samples),
+        icc=image.info.get("icc_profile"),
+        color_codes=codes[0] if codes else None,
+        exif=image.info.get("exif", b"").removeprefix(exif.PREFIX) or None,
+        xmp=image.info.get("xmp"),
+        full_chroma=not flags & 0x04,
+    )
+
+
+def write(photo: Photo, path: Path, quality: int | None) -> None:
+    bits = photo.bits if photo.bits <= 12 else 10
+    primaries, transfer = photo.color_codes or (1, 13)
+    encoded = imagecodecs.avif_encode(
+        rescale(photo.pixels, bits),
+        quality or QUALITY,
+        speed=8,
+        bitspersample=bits,
+        pixelformat="yuv444" if photo.full_chroma else "yuv420",
+        primaries=primaries,
+        transfer=transfer,
+    )
+    profile = None if photo.grey else photo.icc
+    path.write_bytes(
+        boxes.with_metadata(
+            bytes(encoded),
+            exif=photo.exif,
+            xmp=photo.xmp,
+            icc=profile,
+            orientation=photo.orientation,
+        )
+    )

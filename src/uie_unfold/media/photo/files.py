@@ -1,0 +1,133 @@
+"""Read any photo, and write it in any format."""
+
+import struct
+import zlib
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.errors import UserError
+from uie_unfold.media.formats import format_of
+from uie_unfold.media.photo import exif, icc, previews
+from uie_unfold.media.photo.value import Admit, Photo, in_strips, peak
+
+MAX_PIXELS = 400_000_000
+# What the decoders raise for a bad file.
+_DAMAGED = (OSError, ValueError, RuntimeError, SyntaxError, EOFError, LookupError)
+_STARTS: dict[str, tuple[bytes, ...]] = {
+    "jpeg": (b"\xff\xd8\xff",),
+    "png": (b"\x89PNG",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+}
+_HOLD_COLOR_CODES = ("png", "heic", "avif")
+
+
+def _codec(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{name}")
+
+
+def _sniff(head: bytes) -> str | None:
+    if head[4:8] == b"ftyp":
+        brands = head[8 : int.from_bytes(head[:4])]
+        if b"avif" in brands or b"avis" in brands:
+            return "avif"
+        return "heic" if b"hei" in brands or b"mif1" in brands else None
+    if head[:4] == b"RIFF" and head[8:12] == b"WEBP":
+        return "webp"
+    return next((name for name, prefixes in _STARTS.items() if head.startswith(prefixes)), None)
+
+
+def _identify(path: Path) -> str:
+    with path.open("rb") as stream:
+        head = stream.read(64)
+    if not head:
+        raise UserError("is empty.")
+    if path.suffix.lower() == ".gpr":
+        raise UserError("GoPro's compressed RAW can't be decoded. Convert it to DNG first.")
+    found = _sniff(head)
+    if format_of(path) == "raw" and found in ("tiff", None):
+        return "raw"
+    if found is None:
+        raise UserError("is not a JPEG, PNG, TIFF, WebP, HEIC, AVIF or RAW photo.")
+    return found
+
+
+def read_photo(path: Path, admit: Admit = lambda width, height: None) -> Photo:
+    """Decode a file by its content. A `UserError`'s message reads on from the file's name."""
+
+    def check(width: int, height: int) -> None:
+        if width * height > MAX_PIXELS:
+            raise UserError(
+                f"is {width}×{height}, over the limit of {MAX_PIXELS // 10**6} megapixels. "
+                "Cut it into tiles, and enhance those with --lock."
+            )
+        admit(width, height)
+
+    name = _identify(path)
+    data = path.read_bytes()
+    try:
+        photo: Photo = _codec(name).read(data, check)
+    except (*_DAMAGED, struct.error, zlib.error) as error:
+        raise UserError(f"is damaged or cut off ({' '.join(str(error).split())}).") from error
+    if name != format_of(path):
+        photo = replace(photo, notes=(*photo.notes, f"is really a {name.upper()} file"))
+    return with_usable_profile(photo)
+
+
+def with_usable_profile(photo: Photo) -> Photo:
+    """Make sure that `photo.space` describes the pixels."""
+    if photo.grey:
+        return photo
+    if photo.icc is None:
+        adobe = exif.declares_adobe_rgb(photo.exif)
+        return replace(photo, icc=icc.named_profile("adobergb")) if adobe else photo
+    try:
+        icc.icc_space(photo.icc)
+    except icc.ComplexProfile:
+        pixels = photo.pixels.copy()
+        pixels[..., :3] = icc.to_srgb(pixels[..., :3], photo.icc, colorspace="rgb")
+        return _tagged_srgb(photo, pixels, "its table-based profile was converted to sRGB")
+    return photo
+
+
+def _tagged_srgb(photo: Photo, pixels: np.ndarray, note: str) -> Photo:
+    profile, notes = icc.named_profile("srgb"), (*photo.notes, note)
+    return replace(photo, pixels=pixels, icc=profile, color_codes=None, notes=notes)
+
+
+def srgb_pixels(pixels: np.ndarray, space: ColorSpace | None) -> np.ndarray:
+    """The sRGB twin, at the same depth."""
+    if space is None:
+        return pixels
+    top = peak(pixels.dtype)
+
+    def convert(strip: np.ndarray) -> np.ndarray:
+        colors = space.as_srgb(strip[..., :3] / top) * top + (0.5 if top > 1 else 0)
+        return np.concatenate([colors, strip[..., 3:]], axis=2)
+
+    return in_strips(pixels, pixels.dtype.type, convert)
+
+
+def write_photo(photo: Photo, path: Path, name: str, quality: int | None = None) -> tuple[str, ...]:
+    """Write in the format `name`, with fresh previews. Returns the notes for the user."""
+    codec = _codec(name)
+    if max(photo.pixels.shape[:2]) > codec.MAX_SIDE:
+        raise UserError(
+            f"is over {name.upper()}'s {codec.MAX_SIDE} pixels a side. Use --format tiff."
+        )
+    if not photo.icc and photo.space and name not in _HOLD_COLOR_CODES:
+        photo = _tagged_srgb(photo, srgb_pixels(photo.pixels, photo.space), "converted to sRGB")
+    repaint = previews.repainter(photo.pixels)
+    chunks = photo.chunks if name == photo.format else ()
+    photo = replace(
+        photo,
+        exif=photo.exif and repaint(photo.exif),
+        xmp=photo.xmp and previews.without_stale_xmp(photo.xmp),
+        chunks=tuple((kind, repaint(payload)) for kind, payload in chunks),
+    )
+    codec.write(photo, path, quality)
+    return photo.notes

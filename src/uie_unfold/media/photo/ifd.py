@@ -1,0 +1,80 @@
+"""TIFF's directories, which EXIF shares. Values stay bytes, so nothing is reinterpreted."""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from mmap import mmap
+
+ASCII, SHORT, LONG = 2, 3, 4
+# Bytes in one value of each type (TIFF 6.0, BigTIFF, and EXIF 3.0's UTF-8).
+_SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4}
+_SIZES |= {16: 8, 17: 8, 18: 8, 129: 1}
+
+
+@dataclass(frozen=True)
+class Field:
+    type: int
+    count: int
+    data: bytes
+    position: int = 0  # of the data, in the structure that it was read from
+
+
+Directory = Mapping[int, "Field | Directory"]
+
+
+class Tiff:
+    """Reads a TIFF structure. What lies outside it is left out, as in a damaged EXIF block."""
+
+    def __init__(self, data: bytes | mmap) -> None:
+        self.data = data
+        self.order = ">" if data[:2] == b"MM" else "<"
+        self._word = 8 if self.integer(data[2:4]) == 43 else 4  # BigTIFF
+        self.first = self.integer(data[self._word : 2 * self._word])
+
+    def integer(self, data: bytes) -> int:
+        return int.from_bytes(data, "big" if self.order == ">" else "little")
+
+    def fields(self, offset: int, *, base: int = 0) -> dict[int, Field]:
+        """The directory at `offset`, whose own offsets count from `base`."""
+        data, word = self.data, self._word
+        start, size = offset + (8 if word == 8 else 2), 4 + 2 * word
+        end = min(start + size * self.integer(data[offset:start]), len(data) - size + 1)
+        fields = {}
+        for at in range(start, end if offset else 0, size):
+            tag, kind = struct.unpack_from(self.order + "HH", data, at)
+            count, position = self.integer(data[at + 4 : at + 4 + word]), at + 4 + word
+            length = count * _SIZES.get(kind, 0)
+            if length > word:
+                position = base + self.integer(data[position : position + word])
+            if length and position + length <= len(data):
+                fields[tag] = Field(kind, count, data[position : position + length], position)
+        return fields
+
+    def child(self, parent: Mapping[int, Field], tag: int) -> dict[int, Field]:
+        """The directory that a field points to; empty if there is none."""
+        return self.fields(self.integer(parent[tag].data)) if tag in parent else {}
+
+
+def serialize(directory: Directory, order: str, offset: int) -> bytes:
+    """A directory with its values and children, to be stored at the even `offset`."""
+    table, values = struct.pack(order + "H", len(directory)), b""
+    start = offset + 2 + 12 * len(directory) + 4
+    for tag, field in sorted(directory.items()):
+        pointer = struct.pack(order + "I", start + len(values))
+        if not isinstance(field, Field):
+            table += struct.pack(order + "HHI", tag, LONG, 1) + pointer
+            values += serialize(field, order, start + len(values))
+            continue
+        table += struct.pack(order + "HHI", tag, field.type, field.count)
+        if len(field.data) <= 4:
+            table += field.data.ljust(4, b"\0")
+        else:
+            table += pointer
+            values += field.data + bytes(len(field.data) % 2)
+    return table + bytes(4) + values
+
+
+def structure(directory: Directory, order: str) -> bytes:
+    """A whole TIFF structure with one directory."""
+    header = (b"MM" if order == ">" else b"II") + struct.pack(order + "HI", 42, 8)
+    return header + serialize(directory, order, 8)

@@ -1,0 +1,103 @@
+"""JPEG and MPO. Pillow codes the pixels; the metadata segments are copied as they are."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
+
+from uie_unfold.errors import UserError
+from uie_unfold.media.photo import exif, icc
+from uie_unfold.media.photo.value import Admit, Photo, as_rgb, rescale
+
+QUALITY = 95
+MAX_SIDE = 65500
+END = b"\xff\xd9"
+_APP1, _COMMENT, _SCAN = b"\xe1", b"\xfe", b"\xda"
+_XMP, _ICC = b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
+_SEGMENT_ROOM = 65533
+# Segments about the old encoding (JFIF, Adobe), other pictures in the old file (MPF, FlashPix,
+# ISO gain maps), or a signature of the old pixels (JUMBF).
+_OUTDATED = (b"JFIF", b"JFXX", b"Adobe", b"MPF\0", b"FPXR", b"urn:iso:std:iso:ts:21496", b"JP\0")
+
+
+def split_header(data: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
+    """The metadata segments, as (marker, payload), and where the first scan starts."""
+    segments, at = [], 2
+    while (at := data.find(b"\xff", at)) >= 0 and (marker := data[at + 1 : at + 2]) != _SCAN:
+        if marker in (b"\xff", b"\0"):  # padding
+            at += 1
+            continue
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        if b"\xe0" <= marker <= b"\xef" or marker == _COMMENT:
+            segments.append((marker, data[at + 4 : end]))
+        at = end
+    if at < 0:
+        raise UserError("is cut off. Copy it from the card again.")
+    return segments, at
+
+
+def read(data: bytes, admit: Admit) -> Photo:
+    segments, scan = split_header(data)
+    with JpegImageFile(io.BytesIO(data)) as image:
+        admit(*image.size)
+        if data.rfind(END, scan) < 0:
+            raise UserError("is cut off. Copy it from the card again.")
+        profile, notes = image.info.get("icc_profile"), []
+        if image.mode == "CMYK":
+            notes.append("CMYK was converted to sRGB")
+            if profile:
+                pixels = icc.to_srgb(np.asarray(image), profile, colorspace="cmyk")
+            else:
+                pixels = np.asarray(image.convert("RGB"))
+            profile = icc.named_profile("srgb")
+        else:
+            pixels = as_rgb(np.asarray(image))
+
+    def take(prefix: bytes) -> bytes | None:
+        found = next((s for s in segments if s[0] == _APP1 and s[1].startswith(prefix)), None)
+        if found:
+            segments.remove(found)
+        return found[1][len(prefix) :] if found else None
+
+    block, xmp = take(exif.PREFIX), take(_XMP)
+    if "mp" in image.info or b"Camera:M" in (xmp or b""):
+        notes.append("extras after the main picture (preview, gain map, second view) were left out")
+    return Photo(
+        pixels=pixels,
+        format="jpeg",
+        grey=image.mode == "L",
+        icc=profile,
+        exif=exif.without_outside_preview(block) if block else None,
+        xmp=xmp,
+        chunks=tuple(
+            (marker, payload)
+            for marker, payload in segments
+            if marker == _COMMENT or not payload.startswith((*_OUTDATED, _ICC))
+        ),
+        dpi=image.info.get("dpi") if image.info.get("jfif_unit") else None,
+        full_chroma=get_sampling(image) <= 0,
+        notes=tuple(notes),
+    )
+
+
+def write(photo: Photo, path: Path, quality: int | None) -> None:
+    samples = photo.samples()
+    if photo.has_alpha:
+        if rescale(samples[..., -1], 8).min() < 255:
+            raise UserError("has transparency, which JPEG can't hold. Use --format png.")
+        samples = samples[..., 0] if photo.grey else samples[..., :3]
+    standard = [(exif.PREFIX, photo.exif), (_XMP, photo.xmp)]
+    segments = [(_APP1, prefix + block) for prefix, block in standard if block] + [*photo.chunks]
+    if any(len(payload) > _SEGMENT_ROOM for _, payload in segments):
+        raise UserError("has more metadata than JPEG can hold. Use --format png or tiff.")
+    Image.fromarray(rescale(samples, 8)).save(
+        path,
+        "JPEG",
+        quality=quality or QUALITY,
+        subsampling="4:4:4" if photo.full_chroma else "4:2:0",
+        dpi=photo.dpi or (0, 0),
+        icc_profile=photo.icc,
+        extra=b"".join(b"\xff" + m + (len(p) + 2).to_bytes(2) + p for m, p in segments),
+    )

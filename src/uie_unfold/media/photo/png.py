@@ -1,0 +1,98 @@
+"""PNG. libpng codes the pixels, since Pillow has no 16-bit RGB; other chunks are copied."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import imagecodecs
+
+from uie_unfold.errors import UserError
+from uie_unfold.media.photo import exif
+from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
+
+MAX_SIDE = 1_000_000
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_XMP = b"XML:com.adobe.xmp\0"
+_RAW_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")  # ImageMagick's and Exiv2's
+# The pixels, and chunks that describe how the old ones were stored or signed.
+_OF_THE_PIXELS = {b"IHDR", b"IDAT", b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"hIST", b"iDOT", b"caBX"}
+_METADATA_LIMIT = 64 << 20
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    at = len(SIGNATURE)
+    while (kind := data[at + 4 : at + 8]) != b"IEND":
+        end = at + 8 + int.from_bytes(data[at : at + 4])
+        if end + 4 > len(data):
+            raise UserError("is cut off. Copy it from the card again.")
+        if kind not in _OF_THE_PIXELS:
+            yield kind, data[at + 8 : end]
+        at = end + 4
+
+
+def _inflate(data: bytes) -> bytes:
+    return zlib.decompressobj().decompress(data, _METADATA_LIMIT)
+
+
+def _text(kind: bytes, payload: bytes) -> bytes:
+    """What follows the keyword of a tEXt, zTXt, iTXt or iCCP chunk."""
+    rest = payload.partition(b"\0")[2]
+    if kind == b"iTXt":
+        text = rest[2:].split(b"\0", 2)[2]
+        return _inflate(text) if rest[0] else text
+    return rest if kind == b"tEXt" else _inflate(rest[1:])
+
+
+def read(data: bytes, admit: Admit) -> Photo:
+    admit(*struct.unpack_from(">II", data, 16))
+    profile = codes = block = xmp = None
+    others = []
+    for kind, payload in _chunks(data):
+        if kind == b"acTL":
+            raise UserError("is animated. Save its frames as photos, or as a video.")
+        if kind == b"iCCP":
+            profile = _text(kind, payload)
+        elif kind == b"cICP":
+            codes = payload[0], payload[1]
+        elif kind == b"eXIf":
+            block = payload
+        elif payload.startswith(_RAW_EXIF):
+            block = block or bytes.fromhex(_text(kind, payload).split(b"\n", 3)[3].decode())
+        elif payload.startswith(_XMP):
+            xmp = _text(kind, payload)
+        else:
+            others.append((kind, payload))
+    samples = imagecodecs.png_decode(data)
+    return Photo(
+        pixels=as_rgb(samples),
+        format="png",
+        bits=8 * samples.itemsize,
+        grey=is_grey(samples),
+        icc=None if codes else profile,  # in PNG, the codes override a profile
+        color_codes=codes,
+        exif=block.removeprefix(exif.PREFIX) if block else None,
+        xmp=xmp,
+        chunks=tuple(others),
+    )
+
+
+def write(photo: Photo, path: Path, quality: int | None) -> None:
+    chunks = list(photo.chunks)
+    if photo.icc:
+        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(photo.icc)))
+    elif photo.color_codes:
+        chunks.append((b"cICP", bytes([*photo.color_codes, 0, 1])))
+    if photo.exif:
+        chunks.append((b"eXIf", photo.exif))
+    if photo.xmp:
+        chunks.append((b"iTXt", _XMP + bytes(4) + photo.xmp))
+    samples = rescale(photo.samples(), 8 if photo.bits == 8 else 16)
+    encoded = memoryview(imagecodecs.png_encode(samples, level=3))
+    header = len(SIGNATURE) + 25  # through IHDR
+    with path.open("wb") as stream:
+        stream.write(encoded[:header])
+        for kind, payload in chunks:
+            body = kind + payload
+            stream.write(len(payload).to_bytes(4) + body + zlib.crc32(body).to_bytes(4))
+        stream.write(encoded[header:])

@@ -1,0 +1,103 @@
+"""A decoded photo."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uie_unfold.correction.colorspace import ColorSpace, coded_space
+from uie_unfold.correction.orientation import upright
+from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.correction.value import Correction
+from uie_unfold.media.photo.exif import orientation_of
+from uie_unfold.media.photo.icc import icc_space
+
+# Readers call this with the width and height in the header, before they decode.
+Admit = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Photo:
+    """Pixels as they are stored, and what must be written with them."""
+
+    pixels: np.ndarray  # RGB or RGBA: uint8, uint16 over its whole range, or float
+    format: str
+    bits: int = 8  # that the file holds for each sample
+    grey: bool = False  # the file has one colour channel, which `pixels` repeats
+    icc: bytes | None = None
+    color_codes: tuple[int, int] | None = None  # H.273 primaries and transfer; `icc` overrides
+    exif: bytes | None = None  # a TIFF structure, without the "Exif" prefix
+    xmp: bytes | None = None
+    chunks: tuple[tuple[bytes, bytes], ...] = ()  # other metadata, in `format`'s own framing
+    dpi: tuple[float, float] | None = None
+    full_chroma: bool = True
+    lossless: bool = False  # in a format that offers the choice
+    notes: tuple[str, ...] = ()  # for the user: what could not be kept
+
+    @property
+    def orientation(self) -> int:
+        return orientation_of(self.exif)
+
+    @property
+    def space(self) -> ColorSpace | None:
+        """None for sRGB."""
+        if self.grey:
+            return None
+        if self.icc:
+            return icc_space(self.icc)
+        return coded_space(*self.color_codes) if self.color_codes else None
+
+    def thumbnail(self, side: int) -> np.ndarray:
+        """Upright and in sRGB, as models take it."""
+        return upright(thumbnail(self.pixels, side, self.space), self.orientation)
+
+    def corrected(self, correction: Correction, *, threads: int | None = None) -> "Photo":
+        """`correction` is for the pixels as they are stored."""
+        pixels = correction.apply(self.pixels, space=self.space, threads=threads)
+        return replace(self, pixels=pixels)
+
+    def samples(self) -> np.ndarray:
+        """The channels that the file stores; height × width for plain grey."""
+        if not self.grey:
+            return np.ascontiguousarray(self.pixels)
+        return np.ascontiguousarray(
+            self.pixels[..., 1::2] if self.has_alpha else self.pixels[..., 1]
+        )
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.pixels.shape[2] == 4
+
+
+def is_grey(samples: np.ndarray) -> bool:
+    return samples.ndim == 2 or samples.shape[2] < 3
+
+
+def as_rgb(samples: np.ndarray) -> np.ndarray:
+    """The inverse of `Photo.samples`."""
+    samples = np.atleast_3d(samples)
+    return samples.take([0, 0, 0, 1][: samples.shape[2] + 2], 2) if is_grey(samples) else samples
+
+
+def peak(dtype: np.dtype) -> int:
+    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
+
+
+def in_strips(
+    pixels: np.ndarray, dtype: type, convert: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Convert a few rows at a time, to avoid a float copy of the whole picture."""
+    result: np.ndarray = np.empty(pixels.shape, dtype)
+    for top in range(0, len(pixels), 64):
+        result[top : top + 64] = convert(pixels[top : top + 64])
+    return result
+
+
+def rescale(pixels: np.ndarray, bits: int, *, source_peak: int | None = None) -> np.ndarray:
+    """To integers from 0 to 2**bits − 1."""
+    before, after = source_peak or peak(pixels.dtype), 2**bits - 1
+    dtype = np.uint8 if bits == 8 else np.uint16
+    if before == after and pixels.dtype == dtype:
+        return pixels
+    gain = np.float32(after / before)
+    return in_strips(pixels, dtype, lambda strip: np.rint(strip * gain).clip(0, after))

@@ -1,0 +1,143 @@
+"""Decoded frames as planar Y′CbCr arrays, and Corrections applied to them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import av
+import numpy as np
+
+from uie_unfold.correction.apply import apply_planes
+from uie_unfold.correction.colorspace import ColorSpace, coded_space
+from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.thumbnail import yuv_thumbnail
+from uie_unfold.correction.value import Correction
+
+# ITU-T H.273's codes.
+_BT709, _UNSPECIFIED, _BT601, _BT2020 = 1, 2, 6, 9
+_LIMITED, _FULL = 1, 2
+# Matrix code → Kr, Kb, and libswscale's name for it.
+_MATRICES = {
+    _BT709: (0.2126, 0.0722, "ITU709"),
+    4: (0.30, 0.11, "FCC"),
+    5: (0.299, 0.114, "ITU601"),
+    _BT601: (0.299, 0.114, "ITU601"),
+    7: (0.212, 0.087, "SMPTE240M"),
+    _BT2020: (0.2627, 0.0593, "BT2020"),
+}
+_BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}
+
+
+def _is_full_range(frame: av.VideoFrame) -> bool:
+    return frame.color_range == _FULL or frame.format.name.startswith("yuvj")
+
+
+@dataclass(frozen=True)
+class FrameFormat:
+    """The form in which a clip's frames are corrected and encoded."""
+
+    source_size: tuple[int, int]
+    chroma: str
+    bits: int
+    full_range: bool
+    matrix: int
+    primaries: int
+    transfer: int
+    quarter_turns: int  # anticlockwise, to show it upright
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "FrameFormat":
+        """4:2:0 with the frame's own depth and colours. Missing tags are what players assume."""
+        assumed = _BT709 if frame.width >= 1280 or frame.height > 576 else _BT601
+        return cls(
+            source_size=(frame.width, frame.height),
+            chroma="420",
+            bits=10 if frame.format.components[0].bits > 8 else 8,
+            full_range=_is_full_range(frame) and not frame.format.is_rgb,
+            matrix=frame.colorspace if frame.colorspace in _MATRICES else assumed,
+            primaries=_BT709
+            if frame.color_primaries in (0, _UNSPECIFIED)
+            else frame.color_primaries,
+            transfer=_BT709 if frame.color_trc in (0, _UNSPECIFIED) else frame.color_trc,
+            quarter_turns=round(frame.rotation / 90),
+        )
+
+    @property
+    def name(self) -> str:
+        return f"yuv{self.chroma}p" + ("10le" if self.bits == 10 else "")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Whole chroma blocks, as encoders need."""
+        (width, height), (across, down) = self.source_size, _BLOCKS[self.chroma]
+        return width + width % across, height + height % down
+
+    @cached_property
+    def layout(self) -> Yuv:
+        return Yuv(self.bits, *_BLOCKS[self.chroma], self.full_range, *_MATRICES[self.matrix][:2])
+
+    @property
+    def space(self) -> ColorSpace | None:
+        return coded_space(self.primaries, self.transfer)
+
+    def tag(self, target: av.VideoFrame | av.VideoCodecContext) -> None:
+        target.color_range = _FULL if self.full_range else _LIMITED
+        target.colorspace = self.matrix
+        target.color_primaries, target.color_trc = self.primaries, self.transfer
+
+    def planes(self, frame: av.VideoFrame) -> list[np.ndarray]:
+        """Views of the frame, or of a converted copy if it has another form."""
+        form = frame.format.name.replace("yuvj", "yuv"), frame.width, frame.height
+        if form != (self.name, *self.source_size) or _is_full_range(frame) != self.full_range:
+            matrix = _MATRICES[self.matrix][2]
+            frame = frame.reformat(
+                *self.source_size,
+                self.name,
+                src_colorspace=matrix,
+                dst_colorspace=matrix,
+                src_color_range=_FULL if _is_full_range(frame) or frame.format.is_rgb else _LIMITED,
+                dst_color_range=_FULL if self.full_range else _LIMITED,
+            )
+        luma, *chroma = self._views(frame)
+        if self.size != self.source_size:
+            width, height = self.size
+            luma = np.pad(luma, ((0, height - luma.shape[0]), (0, width - luma.shape[1])), "edge")
+        return [luma, *chroma]
+
+    def _views(self, frame: av.VideoFrame) -> list[np.ndarray]:
+        dtype = self.layout.dtype
+        return [
+            np.ndarray((p.height, p.width), dtype, p, 0, (p.line_size, dtype.itemsize))  # type: ignore[arg-type]
+            for p in frame.planes
+        ]
+
+    def thumbnail(self, planes: list[np.ndarray], side: int) -> np.ndarray:
+        """Upright and in sRGB, as models take it."""
+        return np.rot90(yuv_thumbnail(planes, self.layout, side, self.space), self.quarter_turns)
+
+    def corrected(self, frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
+        """A frame for the encoder, with the same timing."""
+        source = self.planes(frame)
+        if frame.interlaced_frame and (frame.width, frame.height) == self.size:
+            # The field order can't be set on a new frame, so this one is used again.
+            source = [plane.copy() for plane in source]
+            result = frame.reformat(format=self.name)
+            result.make_writable()
+            result.pict_type = av.video.frame.PictureType.NONE
+        else:
+            result = av.VideoFrame(*self.size, self.name)
+        if correction.is_identity:
+            for plane, original in zip(self._views(result), source, strict=True):
+                plane[...] = original
+        else:
+            grid = np.rot90(correction.grid, -self.quarter_turns)
+            apply_planes(grid, self.layout, source, self._views(result), space=self.space)
+        self.tag(result)
+        result.pts, result.duration = frame.pts, frame.duration
+        if frame.time_base:
+            result.time_base = frame.time_base
+        return result
+
+    def rgb(self, frame: av.VideoFrame) -> np.ndarray:
+        """Upright 8-bit RGB, still in the clip's own colour space."""
+        pixels = frame.to_ndarray(format="rgb24", src_colorspace=_MATRICES[self.matrix][2])
+        return np.rot90(pixels, self.quarter_turns)
