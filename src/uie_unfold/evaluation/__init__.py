@@ -1,0 +1,1 @@
+"""Scoring methods against references. Needs the `train` extra."""

@@ -1,0 +1,51 @@
+"""An evaluation as a CSV file and as one self-contained HTML page."""
+
+import base64
+import io
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+from PIL import Image
+
+from uie_unfold.evaluation.protocol import LABELS, Evaluation, Protocol
+from uie_unfold.files import atomic
+from uie_unfold.tables import write_csv
+
+PICTURED = 200  # rows, which keeps the page to a few megabytes
+
+
+def write_scores(path: Path, evaluations: list[Evaluation]) -> None:
+    rows = (
+        [evaluation.name, pair.name, *scores.values()]
+        for evaluation in evaluations
+        for pair, scores in evaluation.scores.items()
+    )
+    write_csv(path, [["model", "image", *evaluations[0].metrics], *rows])
+
+
+def _embedded(pixels: np.ndarray) -> str:
+    picture, stream = Image.fromarray(pixels), io.BytesIO()
+    picture.thumbnail((256, 256))
+    picture.save(stream, "JPEG", quality=85)
+    return "data:image/jpeg;base64," + base64.b64encode(stream.getvalue()).decode()
+
+
+def write_report(
+    path: Path, evaluations: list[Evaluation], protocol: Protocol, *, show_input: bool
+) -> None:
+    """Rows run from worst to best by the first method's first metric."""
+    lead = evaluations[0]
+    rows = []
+    for pair in sorted(lead.scores, key=lambda pair: lead.scores[pair][lead.metrics[0]])[:PICTURED]:
+        observed, target = protocol.pictures(pair)
+        cells = [("input", observed, dict[str, float]())] if show_input else []
+        cells += [(e.name, e.method(observed), e.scores[pair]) for e in evaluations]
+        cells += [] if target is None else [("reference", target, {})]
+        rows.append((pair.name, [(name, _embedded(p), scores) for name, p, scores in cells]))
+    templates = Environment(loader=PackageLoader("uie_unfold.evaluation", "."), autoescape=True)
+    page = templates.get_template("report.html").render(
+        evaluations=evaluations, lead=lead, rows=rows, labels=LABELS, size=protocol.size
+    )
+    with atomic(path) as partial:
+        partial.write_text(page, encoding="utf-8")
