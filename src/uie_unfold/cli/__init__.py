@@ -1,0 +1,51 @@
+"""The `uie` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from uie_unfold.cli import enhance, experiments, live, looks, studio, study, train
+from uie_unfold.cli.output import complain
+from uie_unfold.errors import UserError, explain
+
+_TRAIN = "accelerate huggingface_hub onnx onnxscript safetensors scipy skimage tensorboard torch"
+_EXTRAS = dict.fromkeys([*_TRAIN.split(), "torchmetrics"], "train") | {"distributed": "cluster"}
+
+app = typer.Typer(
+    help="Restore colour in underwater photos and video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Pictures": [enhance.enhance, studio.studio, live.live, looks.lut, looks.explain],
+    "Research": [
+        train.train,
+        train.export,
+        experiments.evaluate,
+        experiments.ablate,
+        experiments.split,
+        study.study,
+    ],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        complain(str(error))
+    except OSError as error:
+        complain(f"{error.filename}: {explain(error)}" if error.filename else explain(error))
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        complain(
+            f'This needs the {extra} extra. In the project\'s folder: pip install ".[{extra}]"'
+        )
+    sys.exit(1)

@@ -1,0 +1,50 @@
+"""`uie live`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from uie_unfold.cli import options
+from uie_unfold.cli.output import say
+from uie_unfold.errors import UserError
+
+_STATUS_EVERY = 2.0  # seconds
+
+
+def live(
+    source: Annotated[str, Argument(help="A camera's number, an RTSP or UDP URL, or a file.")],
+    to: Annotated[str | None, Option(help="Send to this stream URL, in place of a page.")] = None,
+    strength: options.Strength = 1.0,
+    warmth: options.Warmth = 0.0,
+    exposure: options.Exposure = 0.0,
+    model: options.ModelName = "default",
+    device: options.Device = "cpu",
+    port: options.Port = 0,
+    browser: options.Browser = True,
+) -> None:
+    """Enhance a live feed, and show it in the browser or stream it on."""
+    from uie_unfold.jobs.live import LiveFeed
+    from uie_unfold.jobs.settings import Settings
+
+    settings = Settings(
+        model=model, device=device, strength=strength, warmth=warmth, exposure=exposure
+    )
+    feed = LiveFeed(source, settings, to)
+    feed.start()
+    try:
+        if to:
+            while not feed.ended.wait(_STATUS_EVERY):
+                say(
+                    "{state}: {fps} fps, {delay_ms} ms delay, {dropped} dropped".format(
+                        **feed.status()
+                    )
+                )
+        else:
+            from uie_unfold.web.live import live_app
+            from uie_unfold.web.server import serve
+
+            serve(live_app(feed), port, browser=browser, announce=say)
+    finally:
+        feed.stop()
+    if feed.error:
+        raise UserError(feed.error)

@@ -1,0 +1,77 @@
+"""`uie lut` and `uie explain`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from uie_unfold.cli import options
+from uie_unfold.cli.output import say
+from uie_unfold.errors import UserError
+from uie_unfold.files import atomic
+from uie_unfold.media.formats import format_of
+
+
+def lut(
+    inputs: Annotated[list[Path], Argument(help="Photos, clips and folders.")],
+    output: Annotated[Path, Option("--output", "-o", help="The .cube file to write.")],
+    strength: options.Strength = 1.0,
+    warmth: options.Warmth = 0.0,
+    exposure: options.Exposure = 0.0,
+    model: options.ModelName = "default",
+    start: options.Start = None,
+    end: options.End = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write the locked correction as a LUT for Resolve, Premiere, Final Cut and OBS."""
+    from uie_unfold.jobs.lock import lut_text
+    from uie_unfold.jobs.plan import plan
+    from uie_unfold.jobs.settings import Settings
+
+    if output.suffix.lower() != ".cube":
+        raise UserError(f"{output}: a LUT's name must end in .cube.")
+    work = plan(inputs, None)
+    for path, fault in work.faults.items():
+        raise UserError(f"{path}: {fault}")
+    sources = [task.source for task in work.tasks]
+    options.new_file(output, overwrite=overwrite, inputs=sources)
+    settings = Settings(
+        model=model,
+        strength=strength,
+        warmth=warmth,
+        exposure=exposure,
+        start=start or 0.0,
+        end=math.inf if end is None else end,
+    )
+    text = lut_text(sources, settings)
+    with atomic(output) as partial:
+        partial.write_text(text)
+    say(f"Wrote {output}")
+
+
+def explain(
+    photo: Annotated[Path, Argument(help="A photo.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="PNG or JPEG. By default, NAME_explained.png.")
+    ] = None,
+    model: options.ModelName = "default",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Save one picture that shows the input, the colour prior and the three stages."""
+    from uie_unfold.jobs.explain import explanation_sheet
+    from uie_unfold.jobs.still import read_still
+    from uie_unfold.models.model import load_model
+
+    output = output or photo.with_name(f"{photo.stem}_explained.png")
+    if format_of(output) not in ("png", "jpeg"):
+        raise UserError(f"{output}: the name must end in .png or .jpg.")
+    options.new_file(output, overwrite=overwrite, inputs=[photo])
+    loaded = load_model(model)
+    try:
+        still = read_still(photo)
+    except UserError as error:
+        raise UserError(f"{photo}: {error}") from error
+    with atomic(output) as partial:
+        explanation_sheet(still, loaded).save(partial, format_of(output), quality=95)
+    say(f"Wrote {output}")

@@ -1,0 +1,1 @@
+"""The pages that are served on loopback: the studio, the blind study and the live view."""
