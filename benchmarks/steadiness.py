@@ -1,0 +1,127 @@
+"""Clips that test steady colour, and their measures."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import numpy as np
+from PIL import Image
+from skimage import data
+
+from uie_unfold import Correction, StreamEnhancer
+from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.jobs.steady import steady
+from uie_unfold.models.model import load_model
+from uie_unfold.training.water import Dive, submerge
+
+RATE, SIDE = 30, 128
+
+Follow = Callable[[Sequence[np.ndarray]], list[Correction]]
+
+
+def with_look_ahead(frames: Sequence[np.ndarray]) -> list[Correction]:
+    timed = ((index / RATE, index, partial(thumbnail, f)) for index, f in enumerate(frames))
+    return [correction for _, correction in steady(timed, load_model(), most_held=60)]
+
+
+def causal(frames: Sequence[np.ndarray]) -> list[Correction]:
+    enhancer = StreamEnhancer()
+    return [enhancer.follow(partial(thumbnail, f), i / RATE) for i, f in enumerate(frames)]
+
+
+def each_alone(frames: Sequence[np.ndarray]) -> list[Correction]:
+    model = load_model()
+    return [model.estimate_uniform([thumbnail(frame, model.side)]) for frame in frames]
+
+
+@cache
+def scene(
+    depth: float = 6, *, name: str = "coffee", water: str = "II", side: int = SIDE
+) -> np.ndarray:
+    clean = (
+        np.asarray(Image.fromarray(getattr(data, name)()).resize((side, side)), np.float32) / 255
+    )
+    dive = Dive(water=water, depth=depth, distance=2.5, haze=0.12)
+    return submerge(clean, dive, np.random.default_rng(0))
+
+
+def filmed(pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """With sensor noise and a little flicker."""
+    rng = np.random.default_rng(0)
+    noisy = (p * rng.normal(1, 0.002) + rng.normal(0, 0.006, p.shape) for p in pictures)
+    return [(255 * p.clip(0, 1)).astype(np.uint8) for p in noisy]
+
+
+def flicker(frames: Sequence[np.ndarray]) -> float:
+    """Frame-to-frame change of mean colour, relative to contrast."""
+    means = np.array([frame.mean((0, 1)) for frame in frames])
+    return abs(np.diff(means, axis=0)).mean() / np.mean([f.std((0, 1)) for f in frames])
+
+
+def flicker_ratio(follow: Follow, frames: Sequence[np.ndarray] | None = None) -> float:
+    frames = frames or filmed([scene()] * 2 * RATE)
+    return flicker([c.apply(f) for c, f in zip(follow(frames), frames, strict=True)]) / flicker(
+        frames
+    )
+
+
+def _levels(first: Correction, second: Correction, picture: np.ndarray) -> float:
+    return 255 * float(abs(first.apply(picture) - second.apply(picture)).mean())
+
+
+def fish_pumping(follow: Follow) -> float:
+    """The most that the background changes, in levels, as a fish a sixth its size swims by."""
+    y, x = np.indices((SIDE, SIDE)) / SIDE
+    places = np.linspace(-0.9, 1.9, 3 * RATE)
+    fish = (np.hypot((x - place) / 0.3, (y - 0.5) / 0.18)[..., None] < 1 for place in places)
+    found = follow(filmed([np.where(body, [0.8, 0.7, 0.1], scene()) for body in fish]))
+    return max(_levels(correction, found[0], scene()) for correction in found)
+
+
+def settling_time(follow: Follow, after: np.ndarray, seconds: float) -> float:
+    """From the end of a change that takes `seconds`, until 85% of it has been followed."""
+    before, steps = scene(1), max(1, round(seconds * RATE))
+    change = [before + (after - before) * (step + 1) / steps for step in range(steps)]
+    frames = filmed([before] * RATE + change + [after] * 3 * RATE)
+    found, goal = follow(frames), each_alone(frames[-1:])[0]
+    errors = np.array([_levels(c, goal, after) for c in found[RATE + steps - 1 :]])
+    return int((errors > 0.15 * _levels(found[0], goal, after)).sum()) / RATE
+
+
+def descent(follow: Follow) -> float:
+    return settling_time(follow, scene(16), 3)
+
+
+def lamp(follow: Follow) -> float:
+    beam = np.exp(-(np.hypot(*(np.indices((SIDE, SIDE)) / SIDE - 0.5)) ** 2) / 0.15)[..., None]
+    return settling_time(
+        follow, (scene(1) * (1 + beam * [0.9, 0.5, 0.4])).clip(0, 1).astype("f"), 0.1
+    )
+
+
+def cut(follow: Follow) -> float:
+    return settling_time(follow, scene(name="chelsea", water="5C"), 0)
+
+
+def pan_ghost(follow: Follow) -> float:
+    """During a pan, the most that one colour's result differs across a frame, in levels."""
+    wide = scene(side=3 * SIDE)
+    frames = filmed([wide[SIDE : 2 * SIDE, left : left + SIDE] for left in range(0, 2 * SIDE, 4)])
+    flat = np.full((SIDE, SIDE, 3), wide.mean((0, 1)))
+    return max(255 * float(np.ptp(c.apply(flat), axis=(0, 1)).max()) for c in follow(frames))
+
+
+MEASURES = {
+    "Steady scene: flicker, as a multiple of the input's": flicker_ratio,
+    "A fish crosses: change of the background, levels": fish_pumping,
+    "Descent: seconds to settle": descent,
+    "A lamp comes on: seconds to settle": lamp,
+    "Cut: seconds to settle": cut,
+    "Pan: ghost of the grid, levels": pan_ghost,
+}
+
+
+def report() -> None:
+    print("| Clip | Files | Live | Each frame alone |\n|---|---|---|---|")
+    for name, measure in MEASURES.items():
+        figures = (f"{measure(follow):.2f}" for follow in (with_look_ahead, causal, each_alone))
+        print(f"| {name} | {' | '.join(figures)} |")

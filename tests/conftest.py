@@ -1,0 +1,54 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support import program
+from uie_unfold.cli import main
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def uie(monkeypatch, capfd, tmp_path):
+    """Runs the command in `tmp_path`, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["uie", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exited:
+            main()
+        result = Result(exited.value.code, *capfd.readouterr())
+        assert result.status == status, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    executable = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(viewport={"width": 1280, "height": 680}), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors

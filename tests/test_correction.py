@@ -1,0 +1,113 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import uie_unfold
+from tests.support import difference, dive_picture, output_of
+from uie_unfold import Correction, UserError
+from uie_unfold.correction.fit import fit_grid, fit_uniform
+from uie_unfold.correction.orientation import as_stored, upright
+from uie_unfold.correction.value import IDENTITY
+
+
+def test_enhance_brings_back_red():
+    picture = dive_picture()
+    result = uie_unfold.enhance(picture)
+    assert (result.shape, result.dtype) == (picture.shape, picture.dtype)
+    assert result[..., 0].mean() > picture[..., 0].mean() + 20
+    assert np.array_equal(picture, dive_picture())
+    assert np.array_equal(result, uie_unfold.estimate(picture).apply(picture))
+
+
+def test_strength_zero_returns_the_input_exactly():
+    assert np.array_equal(uie_unfold.enhance(dive_picture(), strength=0), dive_picture())
+
+
+@pytest.mark.parametrize("scale", [np.uint16(257), np.float32(1 / 255), np.float64(1 / 255)])
+def test_every_depth_gives_the_same_colours(scale):
+    result = uie_unfold.enhance(dive_picture() * scale)
+    assert result.dtype == scale.dtype
+    assert difference(result / scale, uie_unfold.enhance(dive_picture())) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("mode", "returned"),
+    [("RGB", "RGB"), ("RGBA", "RGBA"), ("L", "L"), ("P", "RGB"), ("CMYK", "RGB")],
+)
+def test_a_pillow_image_comes_back_as_one(mode, returned):
+    result = uie_unfold.enhance(Image.fromarray(dive_picture()).convert(mode))
+    assert (result.mode, result.size) == (returned, (160, 120))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientations_agree_with_pillow_and_give_the_same_colours(orientation):
+    stored = Image.fromarray(as_stored(dive_picture(), orientation))
+    stored.getexif()[274] = orientation
+    stored.info["exif"] = stored.getexif().tobytes()
+    assert np.array_equal(ImageOps.exif_transpose(stored), dive_picture())
+    result = upright(np.asarray(uie_unfold.enhance(stored)), orientation)
+    assert difference(result, uie_unfold.enhance(dive_picture())) < 0.01
+
+
+def test_what_is_transparent_does_not_sway_the_estimate():
+    pictures = [np.dstack([dive_picture(256, 256), np.full((256, 256), 255, "u1")]) for _ in "ab"]
+    pictures[0][:, :64], pictures[1][:, :64] = (0, 0, 0, 0), (255, 0, 0, 0)
+    assert uie_unfold.estimate(pictures[0]) == uie_unfold.estimate(pictures[1])
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        np.zeros((4, 4), "u1"),
+        np.zeros((0, 4, 3), "u1"),
+        np.zeros((4, 4, 3), int),
+        np.full((4, 4, 3), 200.0),
+        "a.jpg",
+    ],
+)
+def test_wrong_pictures_are_refused(wrong):
+    with pytest.raises((ValueError, TypeError), match=r"Expected|Divide"):
+        uie_unfold.enhance(wrong)
+
+
+def test_warmth_and_exposure_act_on_light():
+    grey = np.full((1, 1, 3), 100, np.uint8)
+    assert Correction.identity().adjusted(exposure=1).apply(grey).tolist() == [[[137] * 3]]
+    assert Correction.identity().adjusted(warmth=1).apply(grey).tolist() == [[[117, 100, 85]]]
+
+
+def test_a_correction_is_immutable_and_survives_its_file(tmp_path):
+    correction = uie_unfold.estimate(dive_picture())
+    with pytest.raises(ValueError, match="read-only"):
+        correction.grid[0] = 0
+    correction.save(tmp_path / "a.json")
+    assert Correction.load(tmp_path / "a.json") == correction
+
+
+def test_version_1_corrections_open_and_later_ones_are_refused(tmp_path):
+    stored = {"format": "uie-unfold correction", "version": 1, "grid": [[IDENTITY.tolist()]]}
+    (tmp_path / "a").write_text(json.dumps(stored), encoding="utf-8-sig")
+    assert Correction.load(tmp_path / "a").is_identity
+    (tmp_path / "a").write_text(json.dumps(stored | {"version": 2}))
+    with pytest.raises(UserError, match="newer"):
+        Correction.load(tmp_path / "a")
+
+
+def test_fits_recover_the_correction_that_made_the_picture():
+    rng = np.random.default_rng(0)
+    before = rng.uniform(0.25, 0.75, (128, 128, 3)).astype("f")
+    varied = Correction(IDENTITY + rng.normal(0, 0.04, (3, 3, 3, 4)))
+    assert (
+        difference(fit_grid(before, varied.apply(before)).apply(before), varied.apply(before))
+        < 0.004
+    )
+    uniform = Correction(varied.grid[:1, :1])
+    np.testing.assert_allclose(fit_uniform([before], [uniform]).grid, uniform.grid, atol=1e-4)
+
+
+def test_enhancing_imports_no_pytorch():
+    script = "import sys, numpy, uie_unfold as u; u.enhance(numpy.zeros((8, 8, 3), 'u1'));"
+    assert b"'torch'" not in output_of(sys.executable, "-c", script + "print(list(sys.modules))")

@@ -1,0 +1,136 @@
+import csv
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import try_to_load_from_cache
+
+from benchmarks import DATA
+from tests.support import dive_picture, needs_shared, write_pairs
+from uie_unfold.evaluation import lpips, metrics, no_reference
+from uie_unfold.evaluation.baselines import BASELINES
+from uie_unfold.evaluation.methods import load_method
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "known"),
+    [
+        ("lsui", (18.512, 0.806, 16.953)),
+        ("euvp-dark", (15.772, 0.828, 21.905)),
+        ("euvp-samples", (20.126, 0.799, 13.499)),
+    ],
+)
+def test_the_inputs_score_their_known_answers(uie, name, known):
+    test = DATA / name / "test"
+    mean = uie(
+        "evaluate", "--predictions", test / "input", "--targets", test / "target", "--json"
+    ).json["mean"]
+    assert (mean["psnr"], mean["ssim"], mean["delta_e"]) == pytest.approx(known, abs=6e-4)
+
+
+def flat(*color):
+    return np.full((16, 16, 3), color, np.uint8)
+
+
+def test_psnr_and_delta_e_worked_by_hand():
+    assert metrics.psnr(flat(0, 0, 0), flat(51, 51, 51)) == pytest.approx(20 * math.log10(5))
+    assert metrics.delta_e(flat(0, 0, 0), flat(255, 255, 255)) == pytest.approx(100, abs=0.01)
+
+
+def test_uiqm_worked_by_hand():
+    # R − G = −30 and (R + G)/2 − B = −40 everywhere; no edges and no contrast.
+    assert no_reference.uiqm(flat(20, 50, 75)) == pytest.approx(0.0282 * -0.0268 * 50)
+    halves = flat(50, 50, 50)
+    halves[::2] = 150, 150, 150
+    assert no_reference.contrast(halves) == pytest.approx(-0.5 * math.log(0.5))
+    halves[::2] = 70, 50, 50  # R − G is 0 or 20, and the other opponent 0 or 10
+    assert no_reference.colorfulness(halves) == pytest.approx((0.1586 - 0.0268) * math.hypot(10, 5))
+    # On a ramp Sobel gives 80, and 40 in the two edge columns.
+    ramp = np.broadcast_to(np.arange(10, 170, 10, dtype=np.uint8)[:, None], (16, 16, 3))
+    left, right = (80 * 80) / (10 * 40), (150 * 80) / (160 * 40)
+    assert no_reference.sharpness(ramp) == pytest.approx(math.log(left) + math.log(right))
+
+
+def test_uciqe_worked_by_hand():
+    picture = flat(0, 0, 0)
+    picture[:8] = 255, 0, 0  # L* 53.24, chroma 104.55
+    expected = (
+        0.4680 * 1.0455 / 2 + 0.2745 * 0.5324 + 0.2576 * 1.0455 / math.hypot(1.0455, 0.5324) / 2
+    )
+    assert no_reference.uciqe(picture) == pytest.approx(expected, abs=1e-4)
+
+
+def test_vgg_lpips_equals_torchmetrics_on_the_same_backbone(monkeypatch):
+    from torchmetrics.functional.image import lpips as reference
+
+    torch.manual_seed(0)
+    layers, width = [], 3
+    for group, outputs in zip(lpips.GROUPS, (64, 128, 256, 512, 512), strict=True):
+        for _ in group:
+            layers += [torch.nn.Conv2d(width, outputs, 3, padding=1), torch.nn.ReLU()]
+            torch.nn.init.kaiming_normal_(layers[-2].weight)
+            width = outputs
+        layers.append(torch.nn.MaxPool2d(2))
+    features = torch.nn.Sequential(*layers)
+    monkeypatch.setattr(reference, "_get_tv_model_features", lambda *_, **__: features)
+    pictures = dive_picture(32, 32), dive_picture(32, 32, water="5C")
+    tensors = (torch.tensor(p).permute(2, 0, 1)[None] / 255 for p in pictures)
+    expected = reference.learned_perceptual_image_patch_similarity(*tensors, "vgg", normalize=True)
+    ours = lpips.VggLpips(features.state_dict(prefix="features."))(*pictures)
+    assert ours == pytest.approx(expected.item(), rel=1e-3)
+
+
+@pytest.mark.skipif(not try_to_load_from_cache(*lpips.BACKBONE), reason="VGG-16 is not downloaded")
+def test_pretrained_lpips_is_labelled_with_its_form(uie):
+    pairs = write_pairs(Path("set"), 1)
+    assert "LPIPS (VGG)" in uie("evaluate", "--data", pairs, "--lpips", "vgg", "--native").out
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_baselines_take_any_picture(name):
+    with np.errstate(all="raise", under="ignore"):
+        for picture in (dive_picture(37, 50), flat(0, 0, 0), flat(255, 255, 255)):
+            assert load_method(name)(picture).shape == picture.shape
+
+
+def test_baselines_do_what_they_are_for():
+    picture = dive_picture()
+    for name in ("grey-world", "fusion"):
+        assert np.ptp(load_method(name)(picture).mean((0, 1))) < np.ptp(picture.mean((0, 1))) / 4
+    assert load_method("udcp")(picture)[..., 1].std() > 1.1 * picture[..., 1].std()
+
+
+def test_models_side_by_side_with_csv_and_report(uie):
+    pairs = write_pairs(Path("set"), 4)
+    for role in ("input", "target"):
+        (pairs / role / "0.png").rename(pairs / role / "=<b>.png")
+    options = "--csv", "s.csv", "--html", "r.html", "--no-reference", "--json"
+    models = uie(
+        "evaluate", "--data", pairs, "--model", "input", "default", "--model", "udcp", *options
+    ).json["models"]
+    assert set(models) == {"input", "default", "udcp"}
+    low, high = models["input"]["interval"]["psnr"]
+    assert low < models["input"]["mean"]["psnr"] < high
+    rows = [
+        r for r in csv.DictReader(Path("s.csv").read_text().splitlines()) if r["model"] == "input"
+    ]
+    assert np.mean([float(row["uiqm"]) for row in rows]) == pytest.approx(
+        models["input"]["mean"]["uiqm"]
+    )
+    assert "'=<b>" in [row["image"] for row in rows]
+    page = Path("r.html").read_text()
+    assert "<b>" not in page
+    places = [
+        page.index(f"<h3>{r['image']}<")
+        for r in sorted(rows, key=lambda r: float(r["psnr"]))
+        if r["image"].isdigit()
+    ]
+    assert places == sorted(places)
+
+
+def test_pictures_without_references_get_uiqm_and_uciqe(uie):
+    found = uie("evaluate", "--predictions", write_pairs(Path("set"), 2) / "input", "--json").json
+    assert set(found["mean"]) == {"uiqm", "uciqe"}

@@ -1,0 +1,115 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.ndimage import map_coordinates
+
+from uie_unfold.correction.apply import apply_planes
+from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.value import IDENTITY, Correction
+
+P3 = coded_space(12, 13)
+
+
+def random_correction(rows=5, columns=7, spread=0.3):
+    return Correction(IDENTITY + np.random.default_rng(1).normal(0, spread, (rows, columns, 3, 4)))
+
+
+def random_pixels(shape, dtype):
+    values = np.random.default_rng(2).random(shape)
+    return (values * peak_of(dtype)).astype(dtype)
+
+
+def peak_of(dtype):
+    return 1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max
+
+
+def plain_numpy(correction, image):
+    (rows, columns), (height, width) = correction.grid.shape[:2], image.shape[:2]
+    y, x = np.indices((height, width)) + 0.5
+    where = [y * rows / height - 0.5, x * columns / width - 0.5]
+    planes = correction.grid.reshape(rows, columns, 12).transpose(2, 0, 1).astype(float)
+    matrices = np.stack([map_coordinates(p, where, order=1, mode="nearest") for p in planes], -1)
+    matrices = matrices.reshape(height, width, 3, 4)
+    return ((matrices[..., :3] @ image[..., None])[..., 0] + matrices[..., 3]).clip(0, 1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", ">u2", "float32", "float64"])
+@pytest.mark.parametrize("size", [(1, 1), (3, 15), (2, 16), (40, 17), (61, 131), (700, 650)])
+def test_kernel_matches_plain_numpy(dtype, size):
+    image, correction, peak = random_pixels((*size, 3), dtype), random_correction(), peak_of(dtype)
+    result = correction.apply(image)
+    assert result.dtype == image.dtype
+    rounding = 0 if peak == 1 else 0.5 / peak
+    assert abs(result / peak - plain_numpy(correction, image / peak)).max() < rounding + 1e-5
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float64"])
+def test_alpha_is_untouched(dtype):
+    image = random_pixels((20, 37, 4), dtype)
+    result = random_correction().apply(image)
+    assert np.array_equal(result[..., 3], image[..., 3])
+    assert np.array_equal(result[..., :3], random_correction().apply(image[..., :3]))
+
+
+def test_views_give_the_same_as_their_copies():
+    image = random_pixels((50, 70, 3), "uint8")
+    for view in (image[..., ::-1], image[::-1], image[5:, 3:40], image.swapaxes(0, 1)):
+        assert np.array_equal(
+            random_correction().apply(view), random_correction().apply(view.copy())
+        )
+
+
+def test_many_threads_get_the_single_threaded_result():
+    image, correction = random_pixels((800, 900, 3), "uint8"), random_correction()
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(correction.apply, [image] * 16))
+    assert all(np.array_equal(result, correction.apply(image, threads=1)) for result in results)
+
+
+def test_wide_gamut_result_is_its_srgb_twins():
+    def to_p3(srgb):
+        return linear_to_srgb((srgb_to_linear(srgb) @ np.linalg.inv(FROM_P3).T).clip(0, 1))
+
+    twin, correction = random_pixels((30, 50, 3), "float32"), random_correction()
+    result = correction.apply(to_p3(twin), space=P3)
+    assert abs(result - to_p3(correction.apply(twin))).max() < 2e-3
+
+
+@pytest.mark.parametrize("space", [P3, coded_space(9, 18), coded_space(9, 16)])
+def test_a_tiny_correction_keeps_colours_that_srgb_cannot_hold(space):
+    image = 0.2 + 0.8 * random_pixels((30, 50, 3), "float32")
+    assert abs(random_correction(spread=1e-7).apply(image, space=space) - image).max() < 5e-3
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        Yuv(8, 2, 2, False, 0.2126, 0.0722),
+        Yuv(10, 2, 1, False, 0.2627, 0.0593),
+        Yuv(8, 1, 1, True, 0.299, 0.114),
+    ],
+)
+def test_yuv_kernel_matches_correcting_in_rgb(layout):
+    across, down = layout.block_width, layout.block_height
+
+    def planes(rgb):
+        yuv = rgb @ layout.from_rgb()[:3, :3].T + layout.from_rgb()[:3, 3]
+        yuv = np.rint(yuv).clip(0, 2**layout.bits - 1).astype(layout.dtype)
+        return [
+            yuv[..., 0].repeat(down, 0).repeat(across, 1),
+            yuv[..., 1].copy(),
+            yuv[..., 2].copy(),
+        ]
+
+    rgb, correction = random_pixels((21, 43, 3), "float64"), random_correction(spread=0.15)
+    result = [np.zeros_like(plane) for plane in planes(rgb)]
+    apply_planes(correction.grid, layout, planes(rgb), result)
+    for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
+        assert abs(got.astype(int) - expected).max() <= 2
+
+
+def test_bt709_red_has_the_standards_code_values():
+    red = Yuv(8, 2, 2, False, 0.2126, 0.0722).from_rgb() @ [1, 0, 0, 1]
+    assert np.rint(red[:3]).tolist() == [63, 102, 240]

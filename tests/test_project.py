@@ -1,0 +1,67 @@
+"""The shape of the package: which way imports point, and what start-up loads."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import uie_unfold
+from tests.support import output_of
+
+ROOT = Path(uie_unfold.__file__).parent
+# Each part may import from the layers below its own.
+LAYERS = [
+    {"__init__", "__main__"},
+    {"cli"},
+    {"web", "evaluation"},
+    {"study", "training"},
+    {"jobs", "network", "datasets"},
+    {"api"},
+    {"media", "models"},
+    {"correction", "tables"},
+    {"files", "errors"},
+]
+RESEARCH = {"evaluation", "training", "network"}
+
+
+def test_imports_point_one_way():
+    depth = {part: index for index, layer in enumerate(LAYERS) for part in layer}
+    wrong = []
+    for path in ROOT.rglob("*.py"):
+        part = path.relative_to(ROOT).with_suffix("").parts[0]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("uie_unfold."):
+                other = node.module.split(".")[1]
+                needs_torch = other in RESEARCH and part not in {*RESEARCH, "cli"}
+                if other != part and (depth[other] <= depth[part] or needs_torch):
+                    wrong.append((path.name, node.module))
+    assert wrong == []
+
+
+def run_uie(prelude, *arguments):
+    script = f"import sys, atexit; {prelude}; from uie_unfold.cli import main; main()"
+    return [sys.executable, "-c", script, *arguments]
+
+
+def test_help_imports_no_numeric_library():
+    printed = output_of(*run_uie("atexit.register(lambda: print(*sys.modules))", "--help")).decode()
+    assert "enhance" in printed
+    assert not {"numpy", "onnxruntime", "llvmlite", "PIL", "av", "torch"} & set(printed.split())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["train", "paper", "--data", "."],
+        ["export", "x"],
+        ["evaluate", "--data", "."],
+        ["ablate", "--data", "."],
+    ],
+)
+def test_a_missing_extra_is_named(arguments):
+    hide = "sys.modules.update(dict.fromkeys(['torch', 'onnx', 'skimage', 'scipy']))"
+    done = subprocess.run(run_uie(hide, *arguments), capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert 'pip install ".[train]"' in done.stderr

@@ -1,0 +1,58 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from benchmarks import steadiness
+from tests.support import dive_picture
+from uie_unfold import StreamEnhancer
+from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.jobs.steady import steady
+from uie_unfold.models.model import load_model
+
+both_ways = pytest.mark.parametrize("follow", [steadiness.with_look_ahead, steadiness.causal])
+
+
+@both_ways
+def test_a_steady_scene_flickers_no_more_than_its_input(follow):
+    assert steadiness.flicker_ratio(follow) <= 1.1
+
+
+@both_ways
+def test_a_passing_fish_does_not_pump_the_colour(follow):
+    assert steadiness.fish_pumping(follow) < steadiness.fish_pumping(steadiness.each_alone) / 4
+
+
+@both_ways
+@pytest.mark.parametrize("change", [steadiness.descent, steadiness.lamp])
+def test_a_change_of_light_is_followed_within_a_second(follow, change):
+    assert change(follow) <= 1
+
+
+@both_ways
+def test_a_cut_restarts_at_once(follow):
+    assert steadiness.cut(follow) == 0
+
+
+@both_ways
+def test_a_pan_leaves_no_ghost(follow):
+    assert steadiness.pan_ghost(follow) < 0.01
+
+
+def test_look_ahead_holds_few_frames_and_returns_all_in_order():
+    read = []
+
+    def frames():
+        for index in range(100):
+            read.append(index)
+            yield index / 240, index, partial(thumbnail, dive_picture())
+
+    seen = [(index, len(read) - index) for index, _ in steady(frames(), load_model(), most_held=8)]
+    assert [index for index, _ in seen] == list(range(100))
+    assert max(held for _, held in seen) <= 9
+
+
+def test_stream_enhancer_takes_an_opencv_frames_rgb_view():
+    bgr = dive_picture()[..., ::-1].copy()
+    assert StreamEnhancer().enhance(bgr[..., ::-1])[..., 0].mean() > bgr[..., 2].mean() + 15
+    assert np.array_equal(StreamEnhancer(strength=0).enhance(bgr), bgr)
