@@ -43,6 +43,13 @@ def test_benchmark_preset_costs_under_two_percent_of_the_papers_174_gflop():
     assert 0 < counter.get_total_flops() < 0.02 * 174e9
 
 
+@pytest.mark.parametrize("keep_white", [True, False])
+def test_only_keep_white_keeps_white_whatever_the_weights(keep_white):
+    config = replace(GRIDS, head=replace(GRIDS.head, keep_white=keep_white))
+    grid = perturbed(UnfoldingNetwork(config))(torch.rand(8, 3, 32, 32)).stage3
+    assert bool(apply_grid(grid, torch.ones(8, 3, 32, 32)).min() > 1 - 1e-5) == keep_white
+
+
 def test_color_mlp_commutes_with_shuffling_pixels():
     mlp, image, order = ColorMLP(16), torch.rand(1, 3, 6, 6), torch.randperm(36)
 

@@ -42,4 +42,10 @@ def fit_uniform(thumbnails: Sequence[np.ndarray], corrections: Sequence[Correcti
     # Where the result is clipped, any overshoot is as good as the bound itself.
     averaged = x @ average.T
     after = np.where((after >= 1) & (averaged > 1) | (after <= 0) & (averaged < 0), averaged, after)
-    return Correction.uniform(_solve(x.T @ x / len(x), x.T @ after / len(x), average, 1e-3))
+    gram, ridge = x.T @ x / len(x), 1e-3
+    matrix = _solve(gram, x.T @ after / len(x), average, ridge)
+    # White stays as white as the Corrections leave it, at the least cost to the fit.
+    white = np.min([correction.grid.sum(3).min((0, 1)) for correction in corrections], axis=0)
+    cheapest = np.linalg.solve(gram + ridge * np.eye(4), np.ones(4))
+    shortfall = np.maximum(np.minimum(white, 1) - matrix.sum(1), 0)
+    return Correction.uniform(matrix + np.outer(shortfall, cheapest / cheapest.sum()))

@@ -16,6 +16,7 @@ class HeadConfig:
     working: PositiveInt = 16  # side at which the three stages run
     grid: PositiveInt = 8  # side of the grid of matrices
     width: PositiveInt = 128  # features that describe the whole frame
+    keep_white: bool = False  # no matrix may darken or tint pure white
 
     def __post_init__(self) -> None:
         if self.thumbnail % self.working or self.working % self.grid:

@@ -121,10 +121,20 @@ class CorrectionHead(nn.Module):
         return local.float() + self.whole_residual(whole).float()[:, :, None, None]
 
 
-def to_grid(residual: Tensor, frame: Frame) -> Tensor:
+def _reaching_white(rows: Tensor, frame: Frame) -> Tensor:
+    """The nearest rows that take white to 1 or beyond. Rows act on standard scores."""
+    scores = (1 - frame.mean) / frame.spread
+    white = torch.cat([scores, torch.ones_like(scores[:, :1])], dim=1)[:, None]
+    shortfall = (1 - _MIDDLE - (rows * white).sum(2, keepdim=True)).relu()
+    return rows + shortfall * white / (white * white).sum(2, keepdim=True)
+
+
+def to_grid(residual: Tensor, frame: Frame, *, keep_white: bool) -> Tensor:
     """Fold the standardisation and the gate into matrices that act on the raw picture."""
     identity = torch.eye(3, 4, device=residual.device)[:, :, None, None]
     rows = _CONTRAST * (identity + 0.5 * residual[:, :12].unflatten(1, (3, 4)))
+    if keep_white:
+        rows = _reaching_white(rows, frame)
     gains = rows[:, :, :3] / frame.spread[:, None]
     offsets = _MIDDLE + rows[:, :, 3:] - (gains * frame.mean[:, None]).sum(2, keepdim=True)
     gate = torch.sigmoid(2 + residual[:, None, 12:])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from uie_unfold.network.color_prior import ColorPrior
-from uie_unfold.network.config import NetworkConfig
+from uie_unfold.network.config import HeadConfig, NetworkConfig
 from uie_unfold.network.feature_net import DOWNSAMPLINGS, FeatureNet, Scales
 from uie_unfold.network.gradient_step import GradientStep, PriorStep
 from uie_unfold.network.head import CorrectionHead, FrameReader, apply_grid, to_grid
@@ -94,7 +94,8 @@ class UnfoldingNetwork(nn.Module):
         self.outputs = nn.ModuleList(outputs)
 
     def forward(self, image: Tensor) -> Unfolded:
-        return self._pixels(image) if self.config.head is None else self._corrections(image)
+        head = self.config.head
+        return self._pixels(image) if head is None else self._corrections(image, head)
 
     def _prior(self, image: Tensor) -> Tensor:
         return torch.zeros_like(image) if self.color_prior is None else self.color_prior(image)
@@ -111,13 +112,13 @@ class UnfoldingNetwork(nn.Module):
             results.append(estimate)
         return Unfolded(*(result[:, :, :height, :width] for result in results))
 
-    def _corrections(self, thumbnail: Tensor) -> Unfolded:
+    def _corrections(self, thumbnail: Tensor, head: HeadConfig) -> Unfolded:
         frame = self.read(thumbnail)
         observed = estimate = frame.standardized
         results, state, residual = [self._prior(frame.image)], None, thumbnail.new_zeros(())
         for stage, output in zip(self.stages, self.outputs, strict=True):
             state = stage(estimate, observed, results[0], state, frame.context)
             residual = residual + output(frame, state.features, state.scales.bottom)
-            results.append(to_grid(residual, frame))
+            results.append(to_grid(residual, frame, keep_white=head.keep_white))
             estimate = apply_grid(results[-1], frame.image)
         return Unfolded(*results)

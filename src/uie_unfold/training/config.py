@@ -58,7 +58,6 @@ class LossConfig:
     ssim: NonNegativeFloat = 0.4
     rmse: NonNegativeFloat = 0.0  # per picture, so that nearly right pictures still count
     early_stages: NonNegativeFloat = 1.0  # the weight of stages 1 and 2 beside stage 3
-    white: NonNegativeFloat = 0.0  # on Corrections that darken or tint pure white
     smooth: NonNegativeFloat = 0.0  # on differences between neighbouring cells of a Correction
 
 

@@ -90,6 +90,5 @@ def correction_loss(
         image = torch.lerp(image, image.clamp(0, 1), 0.9)
         losses.append(_fidelity(image, target, tile_ssim(image, target), weights))
     grid = result.stage3
-    white = (1 - grid.unflatten(1, (3, 4)).sum(2)).relu().mean()
     rough = grid.diff(dim=2).square().mean() + grid.diff(dim=3).square().mean()
-    return _over_stages(losses, weights) + weights.white * white + weights.smooth * rough
+    return _over_stages(losses, weights) + weights.smooth * rough
