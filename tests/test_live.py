@@ -9,6 +9,7 @@ import av
 import pytest
 from playwright.sync_api import expect
 
+from tests.clips import clip
 from tests.support import (
     UIE,
     dive_picture,
@@ -20,7 +21,6 @@ from tests.support import (
     serving,
     wait_for,
 )
-from tests.test_video import clip
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.video.streams import public_name

@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.clips import clip, first_frame
 from tests.support import difference, dive_picture, pixels, save_dive, serving, wait_for
-from tests.test_video import clip, first_frame
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.web.studio import library
 from uie_unfold.web.studio.app import studio_app

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import SAMPLES
+from tests.clips import H264, clip, first_frame
 from tests.support import (
     UIE,
     difference,
@@ -23,17 +24,6 @@ from tests.support import (
 from uie_unfold import Correction
 from uie_unfold.correction.colorspace import coded_space
 from uie_unfold.evaluation.metrics import psnr
-
-H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
-
-
-def clip(name, options=H264, *, seconds=1, size=(160, 120), inputs=""):
-    """A still scene with a tone, as input 0 and input 1."""
-    source = ["-loop", 1, "-framerate", "30000/1001", "-i", save_dive(Path("still.png"), *size)]
-    ffmpeg(
-        *source, "-f", "lavfi", "-i", "sine", *inputs.split(), "-t", seconds, *options.split(), name
-    )
-    return Path(name)
 
 
 def stream(path, kind="video"):
@@ -58,20 +48,6 @@ def assert_same_packets(first, second, selector):
     assert data
     assert data == new_data
     np.testing.assert_allclose(times, new_times, atol=0.002)
-
-
-def first_frame(path, *filters, depth="rgb24"):
-    scale = "scale=flags=accurate_rnd+full_chroma_int"
-    ffmpeg(
-        "-i",
-        path,
-        "-frames:v",
-        1,
-        "-vf",
-        ",".join([scale, f"format={depth}", *filters]),
-        "frame.png",
-    )
-    return pixels("frame.png")
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
