@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.clips import clip, first_frame
 from tests.support import difference, dive_picture, pixels, save_dive, serving, wait_for
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.web.server import encode_picture
 from uie_unfold.web.studio import library
 from uie_unfold.web.studio.app import studio_app
 
@@ -27,6 +28,10 @@ def client(folder):
 def picture(response):
     assert response.status_code == 200, response.text
     return pixels(io.BytesIO(response.content))
+
+
+def as_served(array):
+    return pixels(io.BytesIO(encode_picture(Image.fromarray(array)).body))
 
 
 def export(studio, **asked):
@@ -90,8 +95,8 @@ def test_the_export_matches_the_preview_and_the_command_line(uie, lock):
         assert export(studio, items=[0], **look, **lock)["saved"] == 1
         assert "Replace earlier" in export(studio, items=[0])["messages"][0]["text"]
     exported = pixels("card_enhanced/a.png")
-    assert difference(preview, exported) < 1.5
-    assert difference(detail, exported[16:80, 8:99]) < 1.5
+    assert difference(preview, as_served(exported)) < 0.2
+    assert difference(detail, as_served(exported[16:80, 8:99])) < 0.2
     uie("enhance", "card/b.png", "--save-correction", "b.json")
     options = [f"--{name}={value}" for name, value in look.items()] + [
         "--correction=b.json"

@@ -89,7 +89,7 @@ def test_train_export_enhance(uie, data, tmp_path, head):
         np.testing.assert_allclose(got, wanted[0].permute(1, 2, 0).detach(), atol=2e-4)
     assert b"site-packages" not in Path("mine.onnx").read_bytes()
 
-    uie("enhance", save_dive(tmp_path / "a.png", 96, 96), "--model", "mine.onnx", "-o", "b.png")
+    uie("enhance", save_dive(tmp_path / "a.png", 32, 32), "--model", "mine.onnx", "-o", "b.png")
     assert metrics.psnr(pixels("b.png"), load_method("run")(pixels("a.png"))) > 30
     assert "export it first" in uie("enhance", "a.png", "--model", "run", status=1).err
 
