@@ -38,7 +38,8 @@ def learning_rate(config: TrainingConfig, spent: float) -> float:
 
 def _accelerator() -> Accelerator:
     if not torch.cuda.is_available():
-        return Accelerator()
+        # Unless told `cpu`, processes on CPUs each train alone.
+        return Accelerator(cpu=not torch.accelerator.is_available())
     bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     return Accelerator(mixed_precision="bf16" if bf16 else "fp16")
 
