@@ -14,6 +14,7 @@ from skimage.color import rgb2lab
 
 import uie_unfold
 from benchmarks import DATA, SAMPLES
+from uie_unfold.cli.output import show_table
 from uie_unfold.evaluation.metrics import delta_e
 
 Enhance = Callable[[np.ndarray], np.ndarray]
@@ -154,6 +155,6 @@ CHECKS = [
 
 
 def report(model: str) -> None:
-    for check in CHECKS:
-        figure = check.measure(partial(uie_unfold.enhance, model=model))
-        print(f"| {check.what} | {figure:.2f} | {check.limit:g} |")
+    enhance = partial(uie_unfold.enhance, model=model)
+    rows = ([c.what, f"{c.measure(enhance):.2f}", f"{c.limit:g}"] for c in CHECKS)
+    show_table(["Check", "Measured", "Limit"], rows)

@@ -8,6 +8,7 @@ from PIL import Image
 from skimage import data
 
 from uie_unfold import Correction, StreamEnhancer
+from uie_unfold.cli.output import show_table
 from uie_unfold.correction.thumbnail import thumbnail
 from uie_unfold.jobs.steady import steady
 from uie_unfold.models.model import load_model
@@ -121,7 +122,6 @@ MEASURES = {
 
 
 def report() -> None:
-    print("| Clip | Files | Live | Each frame alone |\n|---|---|---|---|")
-    for name, measure in MEASURES.items():
-        figures = (f"{measure(follow):.2f}" for follow in (with_look_ahead, causal, each_alone))
-        print(f"| {name} | {' | '.join(figures)} |")
+    ways = with_look_ahead, causal, each_alone
+    rows = ([name, *(f"{measure(way):.2f}" for way in ways)] for name, measure in MEASURES.items())
+    show_table(["Clip", "Files", "Live", "Each frame alone"], rows)

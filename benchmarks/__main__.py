@@ -1,0 +1,30 @@
+"""python -m benchmarks [NAME ...] [--model NAME_OR_PATH]"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from benchmarks import SHARED, harm, memory, quality, sheets, speed, steadiness, survey
+
+parser = argparse.ArgumentParser(description="Print each benchmark's table.")
+parser.add_argument("names", nargs="*", metavar="NAME", help="By default, all of them.")
+parser.add_argument("--model", default="default", help="For quality, harm and sheets.")
+parser.add_argument("--sheets", type=Path, default=Path("build/sheets"), help="Where they go.")
+options = parser.parse_args()
+
+REPORTS = {
+    "speed": speed.report,
+    "memory": memory.report,
+    "quality": partial(quality.report, options.model),
+    "harm": partial(harm.report, options.model),
+    "steadiness": steadiness.report,
+    "survey": survey.report,
+    "sheets": partial(sheets.report, options.model, options.sheets),
+}
+if unknown := set(options.names) - set(REPORTS):
+    parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(REPORTS)}")
+if not SHARED.is_dir():
+    parser.error(f"{SHARED} is absent; set UIE_SHARED to the folder with data/ and samples/")
+for name in options.names or REPORTS:
+    print(f"\n## {name}\n", flush=True)
+    REPORTS[name]()
