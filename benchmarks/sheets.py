@@ -31,5 +31,5 @@ def report(model: str, folder: Path) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, sources in groups.items():
-        sheet(sources, model).save(folder / f"{name}.jpg", quality=92)
-        print(folder / f"{name}.jpg")
+        sheet(sources, model).save(folder / f"{name}.png")
+        print(folder / f"{name}.png")

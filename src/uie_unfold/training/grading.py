@@ -89,12 +89,25 @@ def remove_blush(picture: Picture, observed: Picture) -> Picture:
     return picture + shift * 4 * picture * (1 - picture)
 
 
+def calm_reds(picture: Picture, observed: Picture) -> Picture:
+    """Limit how much redder than the photo a whole region gets. Small red things stay red."""
+
+    def redness(p: Picture) -> Picture:
+        red, green, blue = (cell_means(p[..., c : c + 1]) for c in range(3))
+        # Yellow and brown don't count, as in CIELAB's a*.
+        return gaussian_filter(red - green - 0.4 * np.maximum(green - blue, 0), 1.5, mode="nearest")
+
+    excess = np.maximum(redness(picture) - np.maximum(redness(observed), 0) - 0.015, 0)
+    shift = enlarge(excess, len(picture)) * np.array([-0.5, 0.22, 0.05], np.float32)
+    return np.clip(picture + shift * np.minimum(5 * picture * (1 - picture), 1), 0, 1)
+
+
 def keep_water(picture: Picture, observed: Picture) -> Picture:
     """Give open water, which is smooth and mostly high in the frame, some of its colour back."""
     brightness = luma(picture)
     edges = abs(brightness[2:, 2:] - brightness[:-2, :-2])
     texture = gaussian_filter(cell_means(edges), 0.7, mode="nearest") * (len(picture) / 128)
-    height = np.linspace(1.2, 0.1, 16)[:, None].clip(0, 1)
+    height = np.linspace(1.4, 0.3, 16)[:, None].clip(0, 1)
     water = enlarge(np.clip(1.6 - texture / 0.016, 0, 1) * height, len(picture)).clip(0, 1)
 
     def coolness(p: Picture) -> Picture:
@@ -116,5 +129,7 @@ def grade(reference: Picture, observed: Picture | None = None) -> Picture:
         picture = 0.65 * picture + 0.35 * balance(observed)
         picture += 0.1 * (picture - luma(picture))  # mixing costs saturation
     picture = stretch(even_out(picture, amount=0.3), per_channel=0.5, max_gain=1.3)
-    picture = expose(picture, amount=0.65, neutral=0.2)
-    return picture if observed is None else keep_water(remove_blush(picture, observed), observed)
+    picture = expose(picture, amount=0.65, neutral=0.3)
+    if observed is None:
+        return picture
+    return keep_water(calm_reds(remove_blush(picture, observed), observed), observed)

@@ -21,6 +21,8 @@ def graded(
 ) -> tuple[Picture, Picture]:
     """A real photo, as other cameras might have exposed it, and its graded reference."""
     target = grade(reference, observed)
+    if rng.random() < 0.2:  # a camera's underwater mode did part of the work
+        observed = observed + np.float32(rng.uniform(0.2, 0.65)) * (target - observed)
     if rng.random() < 0.6:
         gain = np.exp(rng.normal(0.03, 0.18) + rng.normal(0, 0.06, 3)).astype(np.float32)
         # A stronger colour matrix clips weak red; a weaker one leaves more.
