@@ -39,12 +39,12 @@ def folder(path: Path, original: Path, count: int) -> Path:
 
 
 def clip(path: Path, width: int, height: int, seconds: int) -> Path:
-    """A slow pan with sensor noise and sound, as H.264 at 30 frames a second."""
+    """A slow pan with sensor noise and sound, as a camera stores it: H.264 at 30 fps."""
     still = photo(path.with_suffix(".jpg"), width * 3 // 2, width * 9 // 8)
     pan = f"loop=-1:1,crop={width}:{height}:'(iw-ow)*t/{seconds}':'(ih-oh)*t/{seconds}'"
-    filters = f"scale=out_range=tv,format=yuv420p,{pan},noise=alls=3:allf=t"
+    filters = f"scale=out_range=tv,format=yuv420p,{pan},noise=alls=4:allf=t"
     inputs = "-framerate", 30, "-i", still, "-f", "lavfi", "-i", "sine"
-    encoder = "-c:v", "libx264", "-preset", "veryfast", "-crf", 20
+    encoder = "-c:v", "libx264", "-preset", "veryfast", "-b:v", width * height * 12
     run(*FFMPEG, *inputs, "-t", seconds, "-vf", filters, *encoder, path)
     return path
 

@@ -112,11 +112,12 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
 
 def photo_races(scratch: Path) -> Iterator[Race]:
     card, out = inputs.folder(scratch / "card", REEF, 100), scratch / "out"
-    floor = partial(command, out, sys.executable, CODEC_ONLY, cores(), out)
-    ours = command(out, *UIE, "enhance", card, "-o", out)
-    yield Race("100 JPEGs of 12 MP", ours, "decode and encode", floor(*card.iterdir()), 1.15)
-    ours = command(out, *UIE, "enhance", REEF, "-o", out)
-    yield Race("One JPEG of 12 MP", ours, "decode and encode", floor(REEF), 4)
+    for work, source, goal in ("100 JPEGs of 12 MP", card, 1.15), ("One JPEG of 12 MP", REEF, 4):
+        ours = command(out, *UIE, "enhance", source, "-o", out)
+        files = list(source.iterdir()) if source.is_dir() else [source]
+        for library in ("imagecodecs", "Pillow"):
+            floor = command(out, sys.executable, CODEC_ONLY, library, cores(), out, *files)
+            yield Race(work, ours, f"decode and encode, {library}", floor, goal)
 
 
 def video_races(scratch: Path, clip: Path, grayworld: Timer) -> Iterator[Race]:

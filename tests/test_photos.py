@@ -18,6 +18,7 @@ from tests.support import difference, dive_picture, exiftool, needs_shared, pixe
 from uie_unfold.correction.orientation import as_stored
 from uie_unfold.evaluation.metrics import delta_e, psnr
 from uie_unfold.media.formats import format_of
+from uie_unfold.media.photo import icc
 from uie_unfold.media.photo.files import read_photo, write_photo
 from uie_unfold.media.photo.value import Photo, rescale
 
@@ -275,3 +276,10 @@ def test_raw_becomes_16_bit_tiff_with_its_tags(uie):
     assert (
         "to DNG" in uie("enhance", SAMPLES / "formats/raw/GOPR0024.GPR", "-o", "out", status=1).err
     )
+
+
+def test_a_jpegs_density_and_a_profile_of_several_segments_survive(uie):
+    profile = icc.named_profile("adobergb").ljust(150_000, b"\0")
+    uie("enhance", save_dive(Path("a.jpg"), dpi=(300, 240), icc_profile=profile), "-o", "b.jpg")
+    info = Image.open("b.jpg").info
+    assert (info["dpi"], info["icc_profile"]) == ((300, 240), profile)

@@ -55,7 +55,7 @@ def apply_planes(
     height, width = source[-1].shape[:2]
     row_edges, row_weights = _segments(grid.shape[0], height)
     edges, column_weights = _segments(grid.shape[1], width)
-    lines = np.tensordot(row_weights, grid.reshape(*grid.shape[:2], 12), 1)
+    lines = (row_weights @ grid.reshape(len(grid), -1)).reshape(len(row_weights), 2, -1, 12)
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
     kernel = band_kernel(layout, managed=space is not None)
     tables = space.tables.ctypes.data if space else 0

@@ -34,10 +34,13 @@ def _roll_off(light: np.ndarray) -> np.ndarray:
 
 
 def hlg_to_linear(signal: np.ndarray) -> np.ndarray:
-    """BT.2100's inverse OETF, with reference white at a signal of 0.75 (BT.2408)."""
+    """BT.2100's inverse OETF, then its system gamma of 1.2 on each channel.
+
+    Reference white is at a signal of 0.75 (BT.2408).
+    """
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12)
-    return _roll_off(scene / 0.26496)
+    return _roll_off((scene / 0.26496) ** 1.2)
 
 
 def pq_to_linear(signal: np.ndarray) -> np.ndarray:

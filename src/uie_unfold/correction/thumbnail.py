@@ -1,5 +1,7 @@
 """The small square picture that Corrections are estimated from."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
@@ -8,6 +10,7 @@ from uie_unfold.correction.kernels import Yuv
 SAMPLES = 4  # along each side of a thumbnail's pixel
 
 
+@lru_cache(maxsize=32)
 def _lattice(length: int, count: int) -> np.ndarray:
     """Evenly spread indices, symmetric so that a mirrored picture gives the mirrored result."""
     half = ((np.arange(count // 2) + 0.5) * length / count).astype(np.intp)

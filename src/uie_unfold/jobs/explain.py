@@ -20,8 +20,11 @@ def explanation_panels(still: Still, model: Model) -> dict[str, Image.Image]:
         "Input": picture,
         "Colour prior (grey is zero)": Image.fromarray(prior.astype(np.uint8)).resize(picture.size),
     }
+    previous = original = np.asarray(picture)
     for number, correction in enumerate(explanation.stages, 1):
-        panels[f"Stage {number}"] = Image.fromarray(correction.apply(np.asarray(picture)))
+        result = correction.apply(original)
+        change, previous = abs(result - previous.astype(int)).mean(), result
+        panels[f"Stage {number}: {change:.1f} levels' change"] = Image.fromarray(result)
     return panels
 
 

@@ -81,14 +81,15 @@ def _restyle(picture: Picture, rng: np.random.Generator) -> Picture:
         return _monochrome(picture)
     if chance < 0.2:
         black = rng.uniform(0, 0.05, 3).astype(np.float32)
-        return black + (picture - black * picture) * water.spotlight(rng, len(picture))
+        lit = (picture - black * picture) * water.spotlight(rng, len(picture))
+        return np.add(black, lit, dtype=np.float32)
     return picture
 
 
 def _whiten_blown(observed: Picture, target: Picture) -> Picture:
     """Where green and blue both clipped, the right colour is white."""
     blown = np.clip((np.minimum(observed[..., 1:2], observed[..., 2:]) - 0.93) / 0.06, 0, 1)
-    return target + blown * (1 - target)
+    return np.add(target, blown * (1 - target), dtype=np.float32)
 
 
 RECIPES: dict[Kind, Recipe] = {

@@ -1,10 +1,14 @@
-"""JPEG and MPO. Pillow codes the pixels; the metadata segments are copied as they are."""
+"""JPEG and MPO. The metadata segments are copied as they are.
+
+Pillow reads the header. imagecodecs codes the pixels, since it works on arrays without a copy.
+"""
 
 import io
+import struct
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from imagecodecs import jpeg8_decode, jpeg8_encode
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from uie_unfold.errors import UserError
@@ -14,7 +18,7 @@ from uie_unfold.media.photo.value import Admit, Photo, as_rgb, rescale
 QUALITY = 95
 MAX_SIDE = 65500
 END = b"\xff\xd9"
-_APP1, _COMMENT, _SCAN = b"\xe1", b"\xfe", b"\xda"
+_APP0, _APP1, _APP2, _COMMENT, _SCAN = b"\xe0", b"\xe1", b"\xe2", b"\xfe", b"\xda"
 _XMP, _ICC = b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 _SEGMENT_ROOM = 65533
 # Segments about the old encoding (JFIF, Adobe), other pictures in the old file (MPF, FlashPix,
@@ -42,7 +46,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     segments, scan = split_header(data)
     with JpegImageFile(io.BytesIO(data)) as image:
         admit(*image.size)
-        if data.rfind(END, scan) < 0:
+        if data.rfind(END, scan) < 0:  # the decoder would fill in the rest with grey
             raise UserError("is cut off. Copy it from the card again.")
         profile, notes = image.info.get("icc_profile"), []
         if image.mode == "CMYK":
@@ -53,7 +57,7 @@ def read(data: bytes, admit: Admit) -> Photo:
                 pixels = np.asarray(image.convert("RGB"))
             profile = icc.named_profile("srgb")
         else:
-            pixels = as_rgb(np.asarray(image))
+            pixels = as_rgb(jpeg8_decode(data))
 
     def take(prefix: bytes) -> bytes | None:
         found = next((s for s in segments if s[0] == _APP1 and s[1].startswith(prefix)), None)
@@ -92,12 +96,21 @@ def write(photo: Photo, path: Path, quality: int | None) -> None:
     segments = [(_APP1, prefix + block) for prefix, block in standard if block] + [*photo.chunks]
     if any(len(payload) > _SEGMENT_ROOM for _, payload in segments):
         raise UserError("has more metadata than JPEG can hold. Use --format png or tiff.")
-    Image.fromarray(rescale(samples, 8)).save(
-        path,
-        "JPEG",
-        quality=quality or QUALITY,
-        subsampling="4:4:4" if photo.full_chroma else "4:2:0",
-        dpi=photo.dpi or (0, 0),
-        icc_profile=photo.icc,
-        extra=b"".join(b"\xff" + m + (len(p) + 2).to_bytes(2) + p for m, p in segments),
-    )
+    chroma = "444" if photo.full_chroma or photo.grey else "420"
+    coded = memoryview(jpeg8_encode(rescale(samples, 8), quality or QUALITY, subsampling=chroma))
+    with path.open("wb") as stream:
+        stream.write(coded[:2])
+        for marker, payload in (_jfif(photo.dpi), *segments, *_profile_segments(photo.icc or b"")):
+            stream.write(b"\xff" + marker + (len(payload) + 2).to_bytes(2) + payload)
+        stream.write(coded[4 + int.from_bytes(coded[4:6]) :])  # after the encoder's own JFIF
+
+
+def _jfif(dpi: tuple[float, float] | None) -> tuple[bytes, bytes]:
+    density = (min(max(round(value), 1), 65535) for value in dpi or (1, 1))
+    return _APP0, struct.pack(">5s3B2H2x", b"JFIF", 1, 1, bool(dpi), *density)
+
+
+def _profile_segments(profile: bytes) -> list[tuple[bytes, bytes]]:
+    room = _SEGMENT_ROOM - len(_ICC) - 2
+    parts = [profile[at : at + room] for at in range(0, len(profile), room)]
+    return [(_APP2, _ICC + bytes([n, len(parts)]) + part) for n, part in enumerate(parts, 1)]
