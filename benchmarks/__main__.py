@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks import SHARED, harm, memory, quality, sheets, speed, steadiness, survey
+from benchmarks import SHARED, harm, memory, paper, quality, sheets, speed, steadiness, survey
 
 parser = argparse.ArgumentParser(description="Print each benchmark's table.")
 parser.add_argument("names", nargs="*", metavar="NAME", help="By default, all of them.")
@@ -20,6 +20,7 @@ REPORTS = {
     "steadiness": steadiness.report,
     "survey": survey.report,
     "sheets": partial(sheets.report, options.model, options.sheets),
+    "paper": paper.report,
 }
 if unknown := set(options.names) - set(REPORTS):
     parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(REPORTS)}")

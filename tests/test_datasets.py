@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from tests.support import write_pairs
-from uie_unfold.datasets.pairs import evaluation_pairs, own_pairs, training_pairs
+from uie_unfold.datasets.pairs import evaluation_pairs, own_pairs, read_picture, training_pairs
 from uie_unfold.datasets.split import paper_split
 from uie_unfold.errors import UserError
 
@@ -69,3 +69,8 @@ def test_split_writes_uieb_and_reports_what_crosses_it(uie):
     rows = list(csv.DictReader(Path("out/duplicates.csv").read_text().splitlines()))
     assert [row["name"] for row in rows] == [pair.name for pair in split["test"][:2]]
     assert "not empty" in uie("split", folder, "-o", "out", status=1).err
+
+
+def test_a_16_bit_grey_picture_is_scaled_and_not_clipped(tmp_path):
+    Image.new("I;16", (4, 4), 100 * 257).save(tmp_path / "a.png")
+    assert read_picture(tmp_path / "a.png").getpixel((0, 0)) == (100, 100, 100)

@@ -65,3 +65,8 @@ def test_a_missing_extra_is_named(arguments):
     done = subprocess.run(run_uie(hide, *arguments), capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert 'pip install ".[train]"' in done.stderr
+
+
+def test_the_version_is_the_changelogs_newest(uie):
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert uie("--version").out.split()[1] == changelog.partition("## ")[2].split()[0]

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from uie_unfold.cli import enhance, experiments, live, looks, studio, study, train
-from uie_unfold.cli.output import complain
+from uie_unfold.cli.output import complain, say
 from uie_unfold.errors import UserError, explain
 
 _TRAIN = "accelerate huggingface_hub onnx onnxscript safetensors scipy skimage tensorboard torch"
@@ -32,6 +33,23 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"uie-unfold {version('uie-unfold')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

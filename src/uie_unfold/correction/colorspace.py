@@ -28,8 +28,8 @@ def linear_to_srgb(light: np.ndarray) -> np.ndarray:
 
 
 def _roll_off(light: np.ndarray) -> np.ndarray:
-    """Compress HDR highlights, reversibly. 1.44 × reference white lands on SDR's white."""
-    knee, softness = 0.6, 0.3
+    """Compress HDR highlights, reversibly. Twice reference white lands on SDR's white."""
+    knee, softness = 0.55, 0.22
     return np.minimum(light, knee) + softness * np.log1p(np.maximum(light - knee, 0) / softness)
 
 

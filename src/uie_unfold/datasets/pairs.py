@@ -33,7 +33,10 @@ def read_picture(path: Path, size: int | None = None) -> Image.Image:
     """An upright 8-bit RGB picture, resized as the evaluation protocol says if `size` is given."""
     try:
         with Image.open(path) as stored:
-            picture = ImageOps.exif_transpose(stored).convert("RGB")
+            picture = ImageOps.exif_transpose(stored)
+            if picture.mode == "I;16":  # converting would clip it
+                picture = picture.point(lambda level: level / 256)
+            picture = picture.convert("RGB")
     except (OSError, Image.DecompressionBombError) as error:
         raise UserError(f"{path}: can't be read as a picture ({error}).") from error
     return picture.resize((size, size), Image.Resampling.BILINEAR) if size else picture
