@@ -69,7 +69,10 @@ def apply_planes(
                 rows = [slice(start * n, stop * n) for n in layout.rows_per_block]
                 inputs = [_readable(p[r], layout.dtype) for p, r in zip(source, rows, strict=True)]
                 wanted = [p[r] for p, r in zip(result, rows, strict=True)]
-                outputs = [_readable(strip, layout.dtype) for strip in wanted]
+                outputs = [
+                    strip if strip.dtype == layout.dtype else np.empty(strip.shape, layout.dtype)
+                    for strip in wanted
+                ]
                 planes = [n for p in inputs + outputs for n in (p.ctypes.data, p.strides[0])]
                 segments = len(patch), edges.ctypes.data, patch.ctypes.data
                 kernel(stop - start, start, width, *segments, tables, *planes)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import av
 import numpy as np
+from av.video.reformatter import Interpolation
 
 from uie_unfold.correction.apply import apply_planes
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
@@ -25,6 +26,8 @@ _MATRICES = {
     _BT2020: (0.2627, 0.0593, "BT2020"),
 }
 _BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}
+# libswscale's quick way to RGB comes out a level too dark.
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 def _is_full_range(frame: av.VideoFrame) -> bool:
@@ -139,5 +142,6 @@ class FrameFormat:
 
     def rgb(self, frame: av.VideoFrame) -> np.ndarray:
         """Upright 8-bit RGB, still in the clip's own colour space."""
-        pixels = frame.to_ndarray(format="rgb24", src_colorspace=_MATRICES[self.matrix][2])
+        matrix = _MATRICES[self.matrix][2]
+        pixels = frame.to_ndarray(format="rgb24", src_colorspace=matrix, interpolation=_EXACT)
         return np.rot90(pixels, self.quarter_turns)
