@@ -113,3 +113,14 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
 def test_bt709_red_has_the_standards_code_values():
     red = Yuv(8, 2, 2, False, 0.2126, 0.0722).from_rgb() @ [1, 0, 0, 1]
     assert np.rint(red[:3]).tolist() == [63, 102, 240]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float64])
+def test_in_place_gives_the_copys_result(dtype):
+    rng = np.random.default_rng(0)
+    correction = Correction(np.eye(3, 4) + rng.normal(0, 0.2, (3, 5, 3, 4)))
+    peak = 1 if dtype is np.float64 else np.iinfo(dtype).max
+    picture = (peak * rng.random((700, 601, 4))).astype(dtype)
+    expected = correction.apply(picture)
+    assert correction.apply(picture, in_place=True) is picture
+    assert np.array_equal(picture, expected)

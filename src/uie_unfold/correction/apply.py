@@ -11,6 +11,7 @@ from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.kernels import Layout, band_kernel
 
 STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
+_CACHED_BLOCKS = 1 << 17  # a strip that is copied back should stay in the CPU's cache
 _WORTH_A_THREAD = 200_000  # blocks
 
 
@@ -51,7 +52,10 @@ def apply_planes(
     space: ColorSpace | None = None,
     threads: int | None = None,
 ) -> None:
-    """Fill `result`, whose rows must be contiguous. The last plane has one sample to a block."""
+    """Fill `result`, which is `source` itself or has contiguous rows.
+
+    The last plane has one sample to a block.
+    """
     height, width = source[-1].shape[:2]
     row_edges, row_weights = _segments(grid.shape[0], height)
     edges, column_weights = _segments(grid.shape[1], width)
@@ -59,9 +63,10 @@ def apply_planes(
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
     kernel = band_kernel(layout, managed=space is not None)
     tables = space.tables.ctypes.data if space else 0
+    direct = result[0] is not source[0] and result[0].dtype == layout.dtype
 
     def run(top: int, bottom: int) -> None:
-        step = max(1, STRIP_BLOCKS // width)
+        step = max(1, (STRIP_BLOCKS if direct else _CACHED_BLOCKS) // width)
         for band, patch in enumerate(patches):
             end = min(bottom, row_edges[band + 1])
             for start in range(max(top, row_edges[band]), end, step):
@@ -69,10 +74,7 @@ def apply_planes(
                 rows = [slice(start * n, stop * n) for n in layout.rows_per_block]
                 inputs = [_readable(p[r], layout.dtype) for p, r in zip(source, rows, strict=True)]
                 wanted = [p[r] for p, r in zip(result, rows, strict=True)]
-                outputs = [
-                    strip if strip.dtype == layout.dtype else np.empty(strip.shape, layout.dtype)
-                    for strip in wanted
-                ]
+                outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
                 planes = [n for p in inputs + outputs for n in (p.ctypes.data, p.strides[0])]
                 segments = len(patch), edges.ctypes.data, patch.ctypes.data
                 kernel(stop - start, start, width, *segments, tables, *planes)

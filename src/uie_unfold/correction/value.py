@@ -86,21 +86,29 @@ class Correction:
         return Correction(gains[:, None] * Correction.identity().blend(self, strength).grid)
 
     def apply(
-        self, pixels: np.ndarray, *, space: ColorSpace | None = None, threads: int | None = None
+        self,
+        pixels: np.ndarray,
+        *,
+        space: ColorSpace | None = None,
+        threads: int | None = None,
+        in_place: bool = False,
     ) -> np.ndarray:
         """A corrected copy of RGB or RGBA pixels: uint8, uint16, or floats in [0, 1].
 
-        Alpha is untouched. `space` is the pixels' colour space if it is not sRGB.
+        Alpha is untouched. `space` is the pixels' colour space if it is not sRGB. With
+        `in_place`, `pixels` is changed and returned.
         """
         check_pixels(pixels)
         if self.is_identity:
-            return pixels.copy()
+            return pixels if in_place else pixels.copy()
         dtype = np.dtype(np.float32) if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
-        result = np.empty(pixels.shape, pixels.dtype)
+        result = pixels if in_place else np.empty(pixels.shape, pixels.dtype)
+        # float64 alpha would lose digits in the kernel
+        alpha = pixels[..., 3:].copy() if pixels.dtype != dtype else None
         layout = Packed(dtype, pixels.shape[2])
         apply_planes(self.grid, layout, [pixels], [result], space=space, threads=threads)
-        if pixels.shape[2] == 4 and pixels.dtype != dtype:
-            result[..., 3] = pixels[..., 3]  # float64 alpha would lose digits in the kernel
+        if alpha is not None:
+            result[..., 3:] = alpha
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -36,5 +36,5 @@ def enhance_photo(
         if correction.is_identity and name == photo.format and settings.quality is None:
             shutil.copyfile(source, path)  # a lossy codec would change the pixels
             return ()
-        photo = photo.corrected(correction, threads=threads)
+        photo = photo.corrected(correction, threads=threads, reuse=True)
         return write_photo(photo, path, name, settings.quality)

@@ -51,9 +51,12 @@ class Photo:
         """Upright and in sRGB, as models take it."""
         return upright(thumbnail(self.pixels, side, self.space), self.orientation)
 
-    def corrected(self, correction: Correction, *, threads: int | None = None) -> "Photo":
-        """`correction` is for the pixels as they are stored."""
-        pixels = correction.apply(self.pixels, space=self.space, threads=threads)
+    def corrected(
+        self, correction: Correction, *, threads: int | None = None, reuse: bool = False
+    ) -> "Photo":
+        """`correction` is for the pixels as they are stored. `reuse` may overwrite this photo's."""
+        in_place = reuse and self.pixels.flags.carray
+        pixels = correction.apply(self.pixels, space=self.space, threads=threads, in_place=in_place)
         return replace(self, pixels=pixels)
 
     def samples(self) -> np.ndarray:
