@@ -8,6 +8,7 @@ import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import ANIMATED
 from uie_unfold.media.photo import boxes, exif
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
@@ -21,7 +22,7 @@ def read(data: bytes, admit: Admit) -> Photo:
         admit(*struct.unpack_from(">II", size, 4))
     image = AvifImageFile(io.BytesIO(data))
     if image.n_frames > 1:
-        raise UserError("is animated. Save its frames as photos, or as a video.")
+        raise UserError(ANIMATED)
     samples = imagecodecs.avif_decode(data)
     flags = next(payload[2] for kind, payload in properties if kind == b"av1C")
     bits = 8 if samples.itemsize == 1 else 12 if flags & 0x20 else 10

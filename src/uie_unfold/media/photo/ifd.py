@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from mmap import mmap
 
-ASCII, SHORT, LONG = 2, 3, 4
+LONG = 4
 # Bytes in one value of each type (TIFF 6.0, BigTIFF, and EXIF 3.0's UTF-8).
 _SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4}
 _SIZES |= {16: 8, 17: 8, 18: 8, 129: 1}

@@ -12,6 +12,7 @@ from imagecodecs import jpeg8_decode, jpeg8_encode
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import CUT_OFF
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, rescale
 
@@ -38,7 +39,7 @@ def split_header(data: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
             segments.append((marker, data[at + 4 : end]))
         at = end
     if at < 0:
-        raise UserError("is cut off. Copy it from the card again.")
+        raise UserError(CUT_OFF)
     return segments, at
 
 
@@ -47,7 +48,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     with JpegImageFile(io.BytesIO(data)) as image:
         admit(*image.size)
         if data.rfind(END, scan) < 0:  # the decoder would fill in the rest with grey
-            raise UserError("is cut off. Copy it from the card again.")
+            raise UserError(CUT_OFF)
         profile, notes = image.info.get("icc_profile"), []
         if image.mode == "CMYK":
             notes.append("CMYK was converted to sRGB")

@@ -8,6 +8,7 @@ from pathlib import Path
 import imagecodecs
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import ANIMATED, CUT_OFF
 from uie_unfold.media.photo import exif
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
@@ -25,7 +26,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     while (kind := data[at + 4 : at + 8]) != b"IEND":
         end = at + 8 + int.from_bytes(data[at : at + 4])
         if end + 4 > len(data):
-            raise UserError("is cut off. Copy it from the card again.")
+            raise UserError(CUT_OFF)
         if kind not in _OF_THE_PIXELS:
             yield kind, data[at + 8 : end]
         at = end + 4
@@ -50,7 +51,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     others = []
     for kind, payload in _chunks(data):
         if kind == b"acTL":
-            raise UserError("is animated. Save its frames as photos, or as a video.")
+            raise UserError(ANIMATED)
         if kind == b"iCCP":
             profile = _text(kind, payload)
         elif kind == b"cICP":

@@ -6,6 +6,7 @@ from contextlib import suppress
 import rawpy
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import DAMAGED
 from uie_unfold.media.photo import exif, icc, jpeg
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, structure
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb
@@ -60,6 +61,6 @@ def read(data: bytes, admit: Admit) -> Photo:
     except rawpy.LibRawFileUnsupportedError as error:
         raise UserError("is not a RAW that can be decoded. Convert it to DNG first.") from error
     except rawpy.LibRawError as error:
-        raise UserError("is damaged or cut off. Copy it from the card again.") from error
+        raise UserError(DAMAGED) from error
     profile = icc.named_profile("srgb")
     return Photo(pixels=as_rgb(pixels), format="raw", bits=16, icc=profile, exif=block)

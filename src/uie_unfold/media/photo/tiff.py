@@ -11,6 +11,7 @@ from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import CUT_OFF
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, serialize, structure
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, peak, rescale
@@ -44,13 +45,13 @@ def _samples(page: tifffile.TiffPage, data: bytes) -> np.ndarray:
 def read(data: bytes, admit: Admit) -> Photo:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         if not file.pages:
-            raise UserError("is cut off. Copy it from the card again.")
+            raise UserError(CUT_OFF)
         page = file.pages.first
         admit(page.imagewidth, page.imagelength)
         if any(not p.aspage().is_reduced and not p.aspage().is_mask for p in file.pages[1:]):
             raise UserError("has several pages. Save each as its own file.")
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > len(data):
-            raise UserError("is cut off. Copy it from the card again.")
+            raise UserError(CUT_OFF)
         samples = _samples(page, data)
     tiff = Tiff(data)
     fields, notes = tiff.fields(tiff.first), []

@@ -8,6 +8,7 @@ from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import ANIMATED
 from uie_unfold.media.photo import exif
 from uie_unfold.media.photo.value import Admit, Photo, rescale
 
@@ -28,7 +29,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     with WebPImageFile(io.BytesIO(data)) as image:
         admit(*image.size)
         if image.n_frames > 1:
-            raise UserError("is animated. Save its frames as photos, or as a video.")
+            raise UserError(ANIMATED)
         return Photo(
             pixels=np.asarray(image),
             format="webp",

@@ -10,13 +10,13 @@ import av
 from av.stream import Disposition
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.faults import CUT_OFF, DAMAGED
 
 # A playlist renamed to .mp4 would have FFmpeg open other files or URLs.
 _CONTAINERS = "mov,matroska,avi,mpegts"
 _MAX_PIXELS = 8192 * 8192
 _SHORTFALL = 0.25  # seconds by which a whole clip's last packet may end before its header says
 _READ_ON = 2.0  # seconds past the end of an excerpt, for tracks that are stored late
-_CUT_OFF = "is cut off. Copy it from the card again."
 
 
 class Clip:
@@ -98,7 +98,7 @@ class Clip:
                 count += 1
                 yield packet
         if self._is_cut_off(count if whole else None, reached):
-            raise UserError(_CUT_OFF)
+            raise UserError(CUT_OFF)
 
     def _is_cut_off(self, packets: int | None, reached: float) -> bool:
         if self.kind == "mpegts":
@@ -159,4 +159,4 @@ def open_clip(path: Path) -> Iterator[Clip]:
         try:
             yield Clip(path, container)
         except av.InvalidDataError as error:
-            raise UserError("is damaged or cut off. Copy it from the card again.") from error
+            raise UserError(DAMAGED) from error
