@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from uie_unfold.correction.step import SOFTNESS, Step
 from uie_unfold.correction.value import Correction
 from uie_unfold.evaluation.ablation import TABLE_II
 from uie_unfold.network import transformer
@@ -60,15 +61,16 @@ def test_color_mlp_commutes_with_shuffling_pixels():
 
 
 def test_each_window_token_is_one_pixels_channels():
-    features = torch.rand(2, 5, 16, 24)
-    windows = transformer.to_windows(features)
-    assert torch.equal(windows[1, 4, 2 * 8 + 3], features[1, :, 8 + 2, 8 + 3])
-    assert torch.equal(transformer.from_windows(windows, 16, 24), features)
+    features, windows = torch.rand(2, 5, 16, 24), transformer.cut_windows(16, 24, 0, "cpu")
+    tokens = transformer.gather(features.flatten(2).mT, windows)
+    assert torch.equal(tokens[1, 4, 2 * 8 + 3], features[1, :, 8 + 2, 8 + 3])
+    assert torch.equal(tokens.flatten(1, 2)[:, windows.places].mT, features.flatten(2))
 
 
 @pytest.mark.parametrize("shift", [0, transformer.SHIFT])
 def test_each_pixels_attention_weights_sum_to_one(shift):
-    weights = transformer.attention_weights(*torch.randn(2, 1, 4, 16, 16), torch.tensor(3.0), shift)
+    windows = transformer.cut_windows(16, 16, shift, "cpu")
+    weights = transformer.attention_weights(*torch.randn(2, 1, 256, 4), windows)
     torch.testing.assert_close(weights.sum(-1), torch.ones(1, 4, 64))
 
 
@@ -138,10 +140,20 @@ def test_flat_images_give_finite_values_and_gradients(config, level):
     assert all(p.grad.isfinite().all() for p in network.parameters())
 
 
-def test_training_and_the_kernel_interpolate_a_grid_alike():
-    grid, image = 0.2 * torch.rand(1, 12, 4, 4), torch.rand(1, 3, 30, 50)
-    correction = Correction(grid[0].permute(1, 2, 0).reshape(4, 4, 3, 4).numpy())
-    expected = apply_grid(grid, image)[0].permute(1, 2, 0).numpy()
-    np.testing.assert_allclose(
-        correction.apply(image[0].permute(1, 2, 0).numpy()), expected, atol=1e-5
-    )
+@pytest.mark.parametrize("curves", [False, True])
+def test_training_and_the_kernel_apply_a_grid_alike(curves):
+    grid, image = torch.randn(1, 12 + 3 * curves, 4, 4), torch.rand(1, 3, 30, 50)
+    grid[:, 12:] = grid[:, 12:].exp()
+    cells = grid[0].permute(1, 2, 0).numpy()
+    step = Step(cells[..., :12].reshape(4, 4, 3, 4), *(cells[..., 12:], SOFTNESS) * curves)
+    expected = apply_grid(grid, image).clamp(0, 1)[0].permute(1, 2, 0).numpy()
+    result = Correction(steps=[step]).apply(image[0].permute(1, 2, 0).numpy())
+    np.testing.assert_allclose(result, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("level", [0.0, 0.1, 1.0])
+def test_with_curves_black_and_white_hold_still_whatever_the_weights(level):
+    network = perturbed(UnfoldingNetwork(load_config("default").network))
+    grid = network(level * torch.rand(4, 3, 128, 128)).stage3
+    for end in (torch.zeros(4, 3, 16, 16), torch.ones(4, 3, 16, 16)):
+        torch.testing.assert_close(apply_grid(grid, end), end, atol=1e-3, rtol=0)

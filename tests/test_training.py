@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 import sys
@@ -7,17 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.support import dive_picture, free_port, output_of, pixels, save_dive, write_pairs
 from uie_unfold.evaluation import metrics
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.models.model import load_model
+from uie_unfold.network.backbone import Backbone
 from uie_unfold.training import loss, water
-from uie_unfold.training.config import PRESETS, load_config
+from uie_unfold.training.config import PRESETS, Augmentation, Source, load_config
 from uie_unfold.training.optimizer import orthogonalize
 from uie_unfold.training.samples import Samples
-from uie_unfold.training.sources import RECIPES
+from uie_unfold.training.sources import RECIPES, Shot
 from uie_unfold.training.storage import load_weights
 from uie_unfold.training.trainer import Trainer, learning_rate
 
@@ -92,6 +95,37 @@ def test_train_export_enhance(uie, data, tmp_path, head):
     uie("enhance", save_dive(tmp_path / "a.png", 32, 32), "--model", "mine.onnx", "-o", "b.png")
     assert metrics.psnr(pixels("b.png"), load_method("run")(pixels("a.png"))) > 30
     assert "export it first" in uie("enhance", "a.png", "--model", "run", status=1).err
+
+
+def test_the_default_recipe_trains_on_photos_without_references(uie, monkeypatch):
+    monkeypatch.setattr(Backbone, "load_pretrained", lambda _: None)
+    for number in range(3):
+        save_dive(Path(f"data/input/{number}.jpg"))
+        Path("data/mask").mkdir(exist_ok=True)
+        Image.new("L", (16, 16), 7 * (number % 2)).save(f"data/mask/{number}.png")
+    config = replace(
+        load_config("default"), steps=2, batch_size=2, sources=(Source(kind="graded"),)
+    )
+    trainer = Trainer(config, Path("data"), Path("run"))
+    assert len(trainer.samples.pools[0].masks) == 3
+    before = copy.deepcopy(trainer.network.read.state_dict())
+    trainer.run()
+    after = trainer.network.read.state_dict()
+    moved = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
+    assert "find_clutter" in moved
+    assert "backbone" not in moved
+
+
+def test_a_twin_differs_only_by_its_clutter_or_its_exposure(tmp_path):
+    write_pairs(tmp_path, 4)
+    base = replace(load_config("default"), sources=(Source(),))
+    for number in range(30):
+        cluttered = replace(base, augmentation=Augmentation(clutter=1))
+        observed, _, twin, cover = Samples(cluttered, tmp_path)[number]
+        assert cover.max() > 0
+        assert not ((twin - observed) * (cover == 0)).any()
+    observed, _, twin, cover = Samples(replace(base, augmentation=Augmentation(dim=1)), tmp_path)[0]
+    assert (cover.max(), twin.mean() < 0.95 * observed.mean()) == (0, True)
 
 
 def test_a_time_budget_ends_the_run_with_weights(uie, data, tmp_path):
@@ -174,7 +208,7 @@ def test_augmentation_keeps_each_presets_pairs_aligned(preset, tmp_path):
     write_pairs(tmp_path, 4)
     config = replace(load_config(preset), sources=load_config("paper").sources)
     for number in range(8):
-        observed, target = Samples(config, tmp_path)[number]
+        observed, target, *_ = Samples(config, tmp_path)[number]
         assert abs(observed[1] - (0.8 * target[1] + 20 / 255)).max() < 0.02
 
 
@@ -196,7 +230,9 @@ def test_every_recipe_gives_valid_pictures_even_from_flat_ones(kind):
             if seed % 3
             else np.full((64, 64, 3), seed % 2, "f")
         )
-        for picture in RECIPES[kind](source, source, np.random.default_rng(seed)):
+        mask = np.random.default_rng(seed).integers(0, 8, (64, 64)) * (seed % 2)
+        shot = [Shot(source, source), Shot(source), Shot(source, mask=mask), Shot(source)][seed % 4]
+        for picture in RECIPES[kind](shot, np.random.default_rng(seed))[:2]:
             assert picture.dtype == np.float32
             assert 0 <= picture.min() <= picture.max() <= 1 + 1e-6
 

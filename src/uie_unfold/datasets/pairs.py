@@ -42,6 +42,14 @@ def read_picture(path: Path, size: int | None = None) -> Image.Image:
     return picture.resize((size, size), Image.Resampling.BILINEAR) if size else picture
 
 
+def read_mask(path: Path) -> Image.Image:
+    """A picture whose levels, or whose palette's indices, are labels."""
+    with Image.open(path) as stored:
+        if stored.mode not in ("L", "P"):
+            raise UserError(f"{path}: a mask must have one channel of labels, not {stored.mode}.")
+        return stored.copy()
+
+
 def subfolder(folder: Path, name: str) -> Path | None:
     """`folder/name` in any letter case."""
     return next(

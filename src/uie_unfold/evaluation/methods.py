@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uie_unfold.correction.thumbnail import thumbnail
-from uie_unfold.correction.value import Correction
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.errors import UserError
 from uie_unfold.evaluation.baselines import BASELINES
 from uie_unfold.models.model import Model, load_model, shipped_models
@@ -18,34 +17,23 @@ def _rounded(picture: np.ndarray) -> np.ndarray:
     return np.rint(picture.clip(0, 1) * 255).astype(np.uint8)
 
 
-def _exported(model: Model) -> Method:
+def _estimated(model: Model) -> Method:
     def method(picture: np.ndarray) -> np.ndarray:
-        small = thumbnail(picture, model.side)
-        if model.returns_pixels and small.shape == picture.shape:
-            return _rounded(model.run(small)[-1])
-        return model.estimate(small).apply(picture)
+        if model.kind == "pixels" and picture.shape[:2] == (model.side, model.side):
+            return _rounded(model.run(picture / np.float32(255))[-1])
+        return model.estimate(Picture.of(picture)).apply(picture)
 
     return method
 
 
 def _trained(path: Path) -> Method:
-    import torch  # slow, and only weights need it
-
+    from uie_unfold.training.export import as_model  # slow, and only weights need it
     from uie_unfold.training.storage import load_weights
 
-    network, config = load_weights(path)
-    head = config.network.head
-
-    def method(picture: np.ndarray) -> np.ndarray:
-        seen = thumbnail(picture, head.thumbnail) if head else picture / np.float32(255)
-        with torch.no_grad():
-            output = network(torch.from_numpy(seen).permute(2, 0, 1)[None]).stage3[0]
-        result = output.permute(1, 2, 0).numpy()
-        if head is None:
-            return _rounded(result)
-        return Correction(result.reshape(head.grid, head.grid, 3, 4)).apply(picture)
-
-    return method
+    model = as_model(*load_weights(path))
+    if model.kind == "pixels":  # unlike its export, it takes any size
+        return lambda picture: _rounded(model.run(picture / np.float32(255))[-1])
+    return _estimated(model)
 
 
 def load_method(name: str) -> Method:
@@ -57,4 +45,4 @@ def load_method(name: str) -> Method:
         raise UserError(f"{name}: neither a file nor a method ({', '.join(known)}).")
     if name.lower() not in known and (path.is_dir() or path.suffix.lower() == ".safetensors"):
         return _trained(path)
-    return _exported(load_model(name))
+    return _estimated(load_model(name))

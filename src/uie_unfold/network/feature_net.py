@@ -9,11 +9,9 @@ from torch.nn.functional import leaky_relu
 
 from uie_unfold.network.layers import conv3
 
-DOWNSAMPLINGS = 3
-
 
 class Scales(NamedTuple):
-    """FeatureNet's maps at its upper three scales, finest first, and at the bottom."""
+    """FeatureNet's maps at its upper scales, finest first, and at the bottom."""
 
     encoded: list[Tensor]
     decoded: list[Tensor]
@@ -70,9 +68,9 @@ class Upsample(nn.Module):
 class FeatureNet(nn.Module):
     """Encoder and decoder. With `fuse`, the encoder also reads the previous stage's scales."""
 
-    def __init__(self, width: int, step: int, *, fuse: bool) -> None:
+    def __init__(self, width: int, step: int, downsamplings: int, *, fuse: bool) -> None:
         super().__init__()
-        widths = [width + step * scale for scale in range(DOWNSAMPLINGS + 1)]
+        widths = [width + step * scale for scale in range(downsamplings + 1)]
         upper = list(pairwise(widths))  # each scale's encoder widens, and its decoder narrows
         blocks = [*upper, (widths[-1], widths[-1])]
         self.encode = nn.ModuleList(Block(*pair, normalize=True) for pair in blocks)
@@ -82,7 +80,7 @@ class FeatureNet(nn.Module):
 
     def forward(self, features: Tensor, previous: Scales | None = None) -> Scales:
         encoded: list[Tensor] = []
-        for scale in range(DOWNSAMPLINGS):
+        for scale in range(len(self.shrink)):
             features = self.encode[scale](features)
             if previous is not None:
                 fuse = self.fuse[scale]
@@ -91,7 +89,7 @@ class FeatureNet(nn.Module):
             features = self.shrink[scale](features)
         features = bottom = self.encode[-1](features)
         decoded: list[Tensor] = []
-        for scale in reversed(range(DOWNSAMPLINGS)):
+        for scale in reversed(range(len(self.shrink))):
             features = self.decode[scale](features, encoded[scale])
             decoded.insert(0, features)
         return Scales(encoded, decoded, bottom)

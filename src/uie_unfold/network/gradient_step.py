@@ -36,10 +36,10 @@ class ActivationBlock(nn.Module):
 class GradientStep(nn.Module):
     """One descent step on the data term, with a learned degradation (NAGDM, eq. 8)."""
 
-    def __init__(self) -> None:
+    def __init__(self, blocks: int = 2) -> None:
         super().__init__()
-        self.degrade = nn.Sequential(ActivationBlock(), ActivationBlock())
-        self.degrade_adjoint = nn.Sequential(ActivationBlock(), ActivationBlock())
+        self.degrade = nn.Sequential(*(ActivationBlock() for _ in range(blocks)))
+        self.degrade_adjoint = nn.Sequential(*(ActivationBlock() for _ in range(blocks)))
         self.step_size = nn.Parameter(torch.tensor(INITIAL_STEP_SIZE))
 
     def forward(self, estimate: Tensor, observed: Tensor, prior: Tensor) -> Tensor:

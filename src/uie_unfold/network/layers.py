@@ -35,7 +35,7 @@ class ChannelNorm(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         centered = features - features.mean(1, keepdim=True)
         variance = (centered * centered).mean(1, keepdim=True)
-        return features * torch.rsqrt(variance + self.epsilon) * self.gain
+        return features / torch.sqrt(variance + self.epsilon) * self.gain
 
 
 class ChannelAttentionBlock(nn.Module):

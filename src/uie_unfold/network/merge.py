@@ -1,14 +1,14 @@
 """Algorithm 1's Merge: the previous stage's features, projected on a learned subspace."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
 from uie_unfold.network.layers import conv3
 
-BASIS_MAPS = 16
 RIDGE = 0.05
-# The slowest mode's error is (1 − RIDGE / 16.05) ** 2 ** _DOUBLINGS, about 3e-6.
-_DOUBLINGS = 12
+_TOLERANCE = 1e-5  # on the slowest mode of the series
 
 
 def project(features: Tensor, basis: Tensor) -> Tensor:
@@ -25,7 +25,8 @@ def project(features: Tensor, basis: Tensor) -> Tensor:
         bound = count + RIDGE  # on the eigenvalues of BBᵀ + λI
         power = identity - (basis @ basis.mT + RIDGE * identity) / bound
         inverse = identity + power
-        for _ in range(_DOUBLINGS - 1):
+        terms = math.log(_TOLERANCE) / math.log(1 - RIDGE / bound)
+        for _ in range(math.ceil(math.log2(terms)) - 1):
             power = power @ power
             inverse = inverse + inverse @ power
         return (features @ basis.mT) @ (inverse / bound) @ basis
@@ -34,9 +35,9 @@ def project(features: Tensor, basis: Tensor) -> Tensor:
 class Merge(nn.Module):
     """Join a stage's entry features with those carried from the stage before."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, basis_maps: int) -> None:
         super().__init__()
-        self.find_basis = conv3(2 * width, BASIS_MAPS)
+        self.find_basis = conv3(2 * width, basis_maps)
         self.combine = conv3(2 * width, width)
 
     def forward(self, features: Tensor, carried: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """The transformer that carries features to the next stage (ISF-Former, section III-C)."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -10,37 +13,41 @@ WINDOW = 8
 SHIFT = 3
 
 
-def to_windows(features: Tensor) -> Tensor:
-    """(batch, channel, height, width) → (batch, window, pixel, channel)."""
-    batch, channels, height, width = features.shape
-    tiles = features.reshape(batch, channels, height // WINDOW, WINDOW, width // WINDOW, WINDOW)
-    return tiles.permute(0, 2, 4, 3, 5, 1).reshape(batch, -1, WINDOW * WINDOW, channels)
+class Windows(NamedTuple):
+    """A frame's pixels, numbered row by row, cut into windows."""
+
+    members: Tensor  # (window, pixel)
+    places: Tensor  # where each pixel is in the flattened `members`
+    penalty: Tensor  # (window, pixel, pixel): on pairs that only meet by wrapping around an edge
 
 
-def from_windows(windows: Tensor, height: int, width: int) -> Tensor:
-    """The inverse of `to_windows`."""
-    batch, _, _, channels = windows.shape
-    tiles = windows.reshape(batch, height // WINDOW, width // WINDOW, WINDOW, WINDOW, channels)
-    return tiles.permute(0, 1, 3, 2, 4, 5).reshape(batch, height, width, -1).permute(0, 3, 1, 2)
+def cut_windows(height: int, width: int, shift: int, device: torch.device) -> Windows:
+    """In NumPy, so that an export holds the result and none of the steps."""
+
+    def cut(plane: np.ndarray) -> np.ndarray:
+        rolled = np.roll(plane, (-shift, -shift), (0, 1))
+        tiles = rolled.reshape(height // WINDOW, WINDOW, width // WINDOW, WINDOW)
+        return tiles.swapaxes(1, 2).reshape(-1, WINDOW * WINDOW)
+
+    rows, columns = np.indices((height, width))
+    members, region = cut(rows * width + columns), cut(2 * (rows < shift) + (columns < shift))
+    strangers = region[:, :, None] != region[:, None]
+    arrays = members, members.argsort(None), np.float32(-1e4) * strangers
+    return Windows(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
-def attention_weights(query: Tensor, key: Tensor, temperature: Tensor, shift: int) -> Tensor:
+def gather(pixels: Tensor, windows: Windows) -> Tensor:
+    """(batch, pixel, channel) → (batch, window, pixel, channel)."""
+    return pixels.index_select(1, windows.members.flatten()).unflatten(1, windows.members.shape)
+
+
+def attention_weights(query: Tensor, key: Tensor, windows: Windows) -> Tensor:
     """Each pixel's weights over its window, (batch, window, pixel, pixel). Rows sum to 1."""
-    scores = temperature * to_windows(_roll(query, -shift)) @ to_windows(_roll(key, -shift)).mT
-    if shift:
-        # Pixels that wrapped around an edge share a window with strangers.
-        rows, columns = (torch.arange(n, device=key.device) >= n - shift for n in key.shape[2:])
-        region = to_windows((2 * rows[:, None].float() + columns.float())[None, None])
-        scores = scores - 1e4 * (region != region.mT)
-    return scores.softmax(dim=-1)
+    return (gather(query, windows) @ gather(key, windows).mT + windows.penalty).softmax(dim=-1)
 
 
-def _roll(features: Tensor, shift: int) -> Tensor:
-    return features.roll((shift, shift), (2, 3)) if shift else features
-
-
-def _unit(features: Tensor) -> Tensor:
-    return features * torch.rsqrt((features * features).sum(1, keepdim=True) + 1e-6)
+def _unit(pixels: Tensor) -> Tensor:
+    return pixels / torch.sqrt((pixels * pixels).sum(2, keepdim=True) + 1e-6)
 
 
 class PixelAttention(nn.Module):
@@ -55,13 +62,14 @@ class PixelAttention(nn.Module):
         self.project = nn.Conv2d(width, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        query, key, value = self.embed(features).chunk(3, dim=1)
-        query, key = _unit(query), _unit(key)
+        height, width = features.shape[2:]
+        query, key, value = self.embed(features).flatten(2).mT.chunk(3, dim=2)
+        query, key = self.temperature * _unit(query), _unit(key)
         for shift in (0, SHIFT):
-            weights = attention_weights(query, key, self.temperature, shift)
-            mixed = weights @ to_windows(_roll(value, -shift))
-            value = _roll(from_windows(mixed, *features.shape[2:]), shift)
-        return self.project(value)
+            windows = cut_windows(height, width, shift, features.device)
+            mixed = attention_weights(query, key, windows) @ gather(value, windows)
+            value = mixed.flatten(1, 2).index_select(1, windows.places)
+        return self.project(value.mT.reshape(features.shape))
 
 
 class GatedFeedForward(nn.Module):

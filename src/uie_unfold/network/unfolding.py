@@ -7,11 +7,12 @@ from torch import Tensor, nn
 
 from uie_unfold.network.color_prior import ColorPrior
 from uie_unfold.network.config import HeadConfig, NetworkConfig
-from uie_unfold.network.feature_net import DOWNSAMPLINGS, FeatureNet, Scales
+from uie_unfold.network.feature_net import FeatureNet, Scales
 from uie_unfold.network.gradient_step import GradientStep, PriorStep
-from uie_unfold.network.head import CorrectionHead, FrameReader, apply_grid, to_grid
+from uie_unfold.network.head import CorrectionHead, apply_grid, to_grid
 from uie_unfold.network.layers import ChannelAttentionBlock, conv3, zeroed
 from uie_unfold.network.merge import Merge
+from uie_unfold.network.reader import FrameReader, SceneReader
 from uie_unfold.network.transformer import WINDOW, InterStageTransformer
 
 STAGES = 3
@@ -41,11 +42,12 @@ class Stage(nn.Module):
     def __init__(self, config: NetworkConfig, index: int) -> None:
         super().__init__()
         width, last = config.width, index == STAGES - 1
-        self.step = GradientStep() if config.gradient_step else PriorStep()
+        self.step = GradientStep(config.step_blocks) if config.gradient_step else PriorStep()
         self.enter = conv3(3, width)
         self.attend = ChannelAttentionBlock(width)
-        self.merge = Merge(width) if index else None
-        self.feature_net = None if last else FeatureNet(width, config.width_step, fuse=index > 0)
+        self.merge = Merge(width, config.basis_maps) if index else None
+        sizes = width, config.width_step, config.downsamplings
+        self.feature_net = None if last else FeatureNet(*sizes, fuse=index > 0)
         transforms = config.transformer and not last
         self.carry = InterStageTransformer(width) if transforms else nn.Identity()
 
@@ -88,8 +90,8 @@ class UnfoldingNetwork(nn.Module):
             layers = (nn.Conv2d(width, 3, 1), nn.Conv2d(width, 3, 1), conv3(width, 3))
             outputs = [zeroed(layer) for layer in layers]
         else:
-            self.read = FrameReader(config.head, width)
-            bottom_width = width + DOWNSAMPLINGS * config.width_step
+            self.read = (SceneReader if config.head.features else FrameReader)(config.head, width)
+            bottom_width = width + config.downsamplings * config.width_step
             outputs = [CorrectionHead(config.head, width, bottom_width) for _ in range(STAGES)]
         self.outputs = nn.ModuleList(outputs)
 
@@ -115,10 +117,10 @@ class UnfoldingNetwork(nn.Module):
     def _corrections(self, thumbnail: Tensor, head: HeadConfig) -> Unfolded:
         frame = self.read(thumbnail)
         observed = estimate = frame.standardized
-        results, state, residual = [self._prior(frame.image)], None, thumbnail.new_zeros(())
+        results, state, residual = [self._prior(frame.guide)], None, thumbnail.new_zeros(())
         for stage, output in zip(self.stages, self.outputs, strict=True):
             state = stage(estimate, observed, results[0], state, frame.context)
             residual = residual + output(frame, state.features, state.scales.bottom)
-            results.append(to_grid(residual, frame, keep_white=head.keep_white))
+            results.append(to_grid(residual, frame, head))
             estimate = apply_grid(results[-1], frame.image)
         return Unfolded(*results)

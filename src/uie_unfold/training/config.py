@@ -22,7 +22,9 @@ from uie_unfold.network.config import NetworkConfig
 PRESETS = Path(__file__).with_name("presets")
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Kind = Literal["published", "graded", "simulated", "hazy", "finished", "unchanged", "featureless"]
+Kind = Literal[
+    "published", "graded", "simulated", "hazy", "lamplit", "finished", "unchanged", "featureless"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,13 @@ class Augmentation:
     smallest_crop: Annotated[float, Field(ge=0.1, le=1)] = 0.6  # as a share of the side
     turn: Share = 1.0  # a random quarter turn or transposition
     mixup: Share = 0.5
+    # With either of these, each sample comes twice: as it is, and disturbed.
+    clutter: Share = 0.0  # a tape, slate, rig, text or border in front of the scene
+    dim: Share = 0.0  # up to four stops less exposure
+
+    @property
+    def has_twins(self) -> bool:
+        return self.clutter > 0 or self.dim > 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +68,13 @@ class LossConfig:
     rmse: NonNegativeFloat = 0.0  # per picture, so that nearly right pictures still count
     early_stages: NonNegativeFloat = 1.0  # the weight of stages 1 and 2 beside stage 3
     smooth: NonNegativeFloat = 0.0  # on differences between neighbouring cells of a Correction
+    consistency: NonNegativeFloat = (
+        0.0  # on the difference between a sample's result and its twin's
+    )
+    spread: NonNegativeFloat = 0.0  # on contrast and chroma, which errors alone would average away
+    blush: NonNegativeFloat = 0.0  # on pink that the target does not have
+    clipping: NonNegativeFloat = 0.0  # on shadows that end near black, and highlights near white
+    repeat: NonNegativeFloat = 0.0  # on what a second pass changes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +107,8 @@ class TrainingConfig:
     def __post_init__(self) -> None:
         if self.network.head and self.size % self.network.head.thumbnail:
             raise ValueError("size must be a multiple of the head's thumbnail")
+        if self.augmentation.has_twins and not self.network.head:
+            raise ValueError("clutter and dim need a network with a head")
 
 
 SCHEMA = TypeAdapter(TrainingConfig)

@@ -5,22 +5,44 @@ import logging
 import warnings
 from dataclasses import asdict
 
+import numpy as np
 import onnx
 import torch
 
-from uie_unfold.models.model import FORMAT_KEY, FORMAT_VERSION, INPUT, OUTPUTS
+from uie_unfold.models.model import (
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    INPUT,
+    KIND_KEY,
+    OUTPUTS,
+    Kind,
+    Model,
+)
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training.config import TrainingConfig
 
 
+def as_model(network: UnfoldingNetwork, config: TrainingConfig) -> Model:
+    """Run by PyTorch. It takes the thumbnail's size or, without a head, the training size."""
+
+    @torch.no_grad()
+    def run(batch: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
+        result = network(torch.from_numpy(batch))
+        return [getattr(result, name).numpy() for name in outputs]
+
+    head = config.network.head
+    kind: Kind = "pixels" if head is None else "curves" if head.curves else "matrices"
+    return Model(run, kind, head.thumbnail if head else config.size)
+
+
 def export_onnx(network: UnfoldingNetwork, config: TrainingConfig) -> bytes:
-    """A model for one picture of the thumbnail's size or, without a head, of the training size."""
-    side = config.network.head.thumbnail if config.network.head else config.size
+    """`as_model`, as a file for ONNX Runtime."""
+    described = as_model(network, config)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
-            (torch.zeros(1, 3, side, side),),
+            (torch.zeros(1, 3, described.side, described.side),),
             input_names=[INPUT],
             output_names=OUTPUTS,
             opset_version=18,
@@ -33,5 +55,5 @@ def export_onnx(network: UnfoldingNetwork, config: TrainingConfig) -> bytes:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         del part.metadata_props[:]
     notes = {FORMAT_KEY: str(FORMAT_VERSION), "uie-unfold.config": json.dumps(asdict(config))}
-    onnx.helper.set_model_props(model, notes)
+    onnx.helper.set_model_props(model, notes | {KIND_KEY: described.kind})
     return model.SerializeToString()

@@ -1,135 +1,191 @@
-"""Turn a dataset's timid references into finished pictures. Arrays are float RGB in [0, 1]."""
+"""Rules that turn a photo, and its dataset's timid reference if it has one, into a target.
+
+No rule depends on the photo's exposure, and none clips. Amounts were set on contact sheets of
+training photos.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-from scipy.ndimage import gaussian_filter
 
-Picture = NDArray[np.float32]
+from uie_unfold.training.pictures import (
+    Picture,
+    blurred,
+    cell_means,
+    luma,
+    ramp,
+    resized,
+    saturate,
+    tinted,
+)
+from uie_unfold.training.regions import Regions
 
-MIDDLE = 0.46
-MAX_GAIN = 2.5
-
-
-def to_picture(image: Image.Image) -> Picture:
-    """(height, width, 3), but planar in memory: arithmetic by channel is far faster that way."""
-    planes = np.asarray(image).transpose(2, 0, 1).astype(np.float32, order="C")
-    return (planes * np.float32(1 / 255)).transpose(1, 2, 0)
-
-
-def luma(picture: Picture) -> Picture:
-    """BT.601 brightness, keeping the channel axis."""
-    return 0.299 * picture[..., :1] + 0.587 * picture[..., 1:2] + 0.114 * picture[..., 2:]
-
-
-def enlarge(plane: np.ndarray, side: int) -> Picture:
-    """A coarse map, smoothly resized to (side, side, 1)."""
-    image = Image.fromarray(plane.astype(np.float32))
-    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC))[..., None]
-
-
-def cell_means(plane: Picture) -> Picture:
-    """(side, side, 1) → (16, 16)."""
-    return np.asarray(Image.fromarray(plane[..., 0]).resize((16, 16), Image.Resampling.BOX))
+_USUAL_LEVEL = 0.42  # the mean that a photo is scaled to before any rule
+_BLACK, _WHITE = 0.035, 0.98  # where the darkest and the brightest 0.5% begin
+_TOE, _SHOULDER = 0.11, 0.14  # the parts of the range in which values are eased
+_DIMMEST, _BRIGHTEST = 0.45, 0.57  # for a finished picture's mean brightness, and its mean luma
+_MOST_LIFT = 5.0  # a curve's slope at black
+_REFERENCE_SHARE = 0.7
+_SHADING_EVENED, _LOCAL_CONTRAST = 0.3, 0.3
+_SAND = np.array([0.055, 0, -0.115], np.float32)  # each channel less green, over luma
+_SAND_PULL, _CAST_PULL = 0.85, 0.75
+_VIVIDNESS = 1.4  # on colour differences within a region
+_WATER_KEPT, _BESIDE_REFERENCE = 0.85, 0.55  # of the photo's own water
+_SATURATION = 1.19
+_PUNCH = 0.22  # the spread of brightness that a flatter picture is pushed toward
 
 
 def _sample(picture: Picture) -> Picture:
-    """(3, pixel): enough pixels for percentiles."""
+    """(channel, pixel): enough pixels for percentiles."""
     step = max(1, len(picture) // 64)
-    return picture[::step, ::step].transpose(2, 0, 1).reshape(3, -1)
+    return picture[::step, ::step].transpose(2, 0, 1).reshape(picture.shape[2], -1)
 
 
-def stretch(picture: Picture, *, per_channel: float, max_gain: float = MAX_GAIN) -> Picture:
-    """Spread the 0.5th to the 99.5th percentile over the range, partly channel by channel."""
+def _mean(picture: Picture, weight: Picture) -> Picture:
+    weights = _sample(weight)[0] + 0.02
+    return _sample(picture) @ weights / weights.sum()
+
+
+def _region_means(picture: Picture, weight: Picture, sigma: float) -> Picture:
+    """Each cell's weighted surroundings, or the whole frame's where they have no weight."""
+    sums, total = (blurred(cell_means(p), sigma) for p in (picture * weight, weight))
+    return (sums + 0.08 * _mean(picture, weight)) / (total + 0.08)
+
+
+def ease(picture: Picture) -> Picture:
+    """Into [0, 1], by a soft toe and shoulder."""
+    below, above = np.maximum(_TOE - picture, 0), np.maximum(picture - (1 - _SHOULDER), 0)
+    return picture + below * below / (below + _TOE) - above * above / (above + _SHOULDER)
+
+
+def stretch(picture: Picture, *, per_channel: float, most: float) -> Picture:
+    """Spread the picture over the range, partly channel by channel, by a gain of at most `most`."""
     ordered = np.sort(_sample(picture))
     tail = ordered.shape[1] // 200
     low, high = ordered[:, tail], ordered[:, -1 - tail]
     low = per_channel * low + (1 - per_channel) * low.min()
     high = per_channel * high + (1 - per_channel) * high.max()
-    gain = 1 / np.maximum(high - low, 1 / max_gain)
+    gain = (_WHITE - _BLACK) / np.maximum(high - low, 1 / most)
     # Where the gain is capped, the unused range is shared between shadows and highlights.
-    offset = 0.4 * (1 - gain * (high - low)) - gain * low
-    return np.clip(picture * gain + offset, 0, 1)
+    unused = _WHITE - _BLACK - gain * (high - low)
+    return picture * gain + (_BLACK + np.minimum(0.45 * unused, low) - gain * low)
 
 
-def expose(picture: Picture, *, amount: float, neutral: float) -> Picture:
-    """Move the mean toward `MIDDLE`, and the channels' means toward each other, by gamma."""
-    means = np.clip(_sample(picture).mean(1), 0.02, 0.98)
-    mean = means.mean()
-    # A subject in the dark is meant to look that way.
-    dark = (_sample(picture).max(0) < 0.08).mean()
-    amount *= np.clip(1.3 - 3 * dark, 0, 1)
-    wanted = (mean + amount * (MIDDLE - mean)) * (means / mean) ** (1 - neutral)
-    gamma = np.log(np.clip(wanted, 0.02, 0.98)) / np.log(means)
-    return np.maximum(picture, 1e-6) ** np.clip(gamma, 0.6, 1.5).astype(np.float32)
-
-
-def even_out(picture: Picture, *, amount: float) -> Picture:
-    """Trade some of the brightness range across the frame for local contrast."""
-    shading = gaussian_filter(cell_means(luma(picture)), 3.0, mode="nearest")
-    lift = enlarge(amount * (shading.mean() - shading), len(picture))
-    # Black and white hold still.
-    return picture + lift * np.clip(6 * picture * (1 - picture), 0, 1)
-
-
-def balance(picture: Picture) -> Picture:
+def balance(observed: Picture, regions: Regions) -> Picture:
     """The classical correction: rebuild red and blue from green (Ancuti's rule), then stretch."""
-    means = _sample(picture).mean(1)
-    missing = np.maximum(means[1] - means, 0)
-    rebuilt = picture + missing * (1 - picture) * picture[..., 1:2]
-    return stretch(rebuilt, per_channel=1.0, max_gain=3.5)
+    red, green, blue = _mean(observed, regions.ground) + 1e-3
+    no_red = max(green - red, 0)
+    # A lack of blue is the water's doing only where red is lacking too. Kelp is simply brown.
+    missing = np.array([no_red, 0, min(max(green - blue, 0), 1.5 * no_red)], np.float32)
+    rebuilt = observed + tinted(observed[..., 1:2], 0.8 * missing / green)
+    return stretch(rebuilt, per_channel=0.45 + 0.5 * min(3 * no_red / green, 1), most=2.8)
 
 
-def remove_blush(picture: Picture, observed: Picture) -> Picture:
-    """Take out a pink or orange cast that the photo did not have. Sand and rock are near grey."""
-    sample, before = _sample(picture), _sample(observed).mean(1)
-    red, _, blue = np.median(sample - sample[1], axis=1)  # each over green
-    excess = max(red - max(before[0] - before[1], 0) - 0.01, 0)
-    shift = np.array([-0.45, 0.2, 0.15 if blue < 0 else -0.1], np.float32) * np.float32(excess)
-    return picture + shift * 4 * picture * (1 - picture)
+def remove_cast(picture: Picture, observed: Picture, regions: Regions) -> Picture:
+    """Region by region, move sand toward a warm grey, and take cool casts off everything else.
 
-
-def calm_reds(picture: Picture, observed: Picture) -> Picture:
-    """Limit how much redder than the photo a whole region gets. Small red things stay red."""
-
-    def redness(p: Picture) -> Picture:
-        red, green, blue = (cell_means(p[..., c : c + 1]) for c in range(3))
-        # Yellow and brown don't count, as in CIELAB's a*.
-        return gaussian_filter(red - green - 0.4 * np.maximum(green - blue, 0), 1.5, mode="nearest")
-
-    excess = np.maximum(redness(picture) - np.maximum(redness(observed), 0) - 0.015, 0)
-    shift = enlarge(excess, len(picture)) * np.array([-0.5, 0.22, 0.05], np.float32)
-    return np.clip(picture + shift * np.minimum(5 * picture * (1 - picture), 1), 0, 1)
-
-
-def keep_water(picture: Picture, observed: Picture) -> Picture:
-    """Give open water, which is smooth and mostly high in the frame, some of its colour back."""
-    brightness = luma(picture)
-    edges = abs(brightness[2:, 2:] - brightness[:-2, :-2])
-    texture = gaussian_filter(cell_means(edges), 0.7, mode="nearest") * (len(picture) / 128)
-    height = np.linspace(1.4, 0.3, 16)[:, None].clip(0, 1)
-    water = enlarge(np.clip(1.6 - texture / 0.016, 0, 1) * height, len(picture)).clip(0, 1)
-
-    def coolness(p: Picture) -> Picture:
-        return (p[..., 1:2] + p[..., 2:]) / 2 - p[..., :1]
-
-    wanted = np.minimum(0.6 * coolness(observed), 0.26)
-    missing = water * np.maximum(wanted - coolness(picture), 0) * (1 - brightness**4)
-    return np.clip(picture + missing * np.array([-0.7, 0.22, 0.38], np.float32), 0, 1)
-
-
-def grade(reference: Picture, observed: Picture | None = None) -> Picture:
-    """A finished picture from a square reference.
-
-    References made by other networks have casts and shading of their own. Given the `observed`
-    picture, its classical correction is mixed in, which averages those out.
+    Nothing large ends redder than both sand and the photo. Small coloured things get more vivid.
     """
-    picture = stretch(reference, per_channel=0.7)
-    if observed is not None:
-        picture = 0.65 * picture + 0.35 * balance(observed)
-        picture += 0.1 * (picture - luma(picture))  # mixing costs saturation
-    picture = stretch(even_out(picture, amount=0.3), per_channel=0.5, max_gain=1.3)
-    picture = expose(picture, amount=0.65, neutral=0.3)
-    if observed is None:
-        return picture
-    return keep_water(calm_reds(remove_blush(picture, observed), observed), observed)
+    side = len(picture)
+    local, before = (_region_means(p, regions.ground, 2.0) for p in (picture, observed))
+    level = np.maximum(luma(local), 0.1)
+    cast = (local - local[..., 1:2]) / level
+    was_red = np.maximum((before[..., :1] - before[..., 1:2]) / (luma(before) + 0.02), 0)
+    blue = np.clip(cast[..., 2:], 4 * _SAND[2] - 2.5 * was_red, 0.8 * _SAND[2])
+    red = np.clip(cast[..., :1], 0.6 * _SAND[0], 1.4 * was_red - 0.55 * blue)
+    natural = cast + _CAST_PULL * (np.concatenate([red, 0 * red, blue], axis=2) - cast)
+    floor = blurred(cell_means(regions.floor), 1.0) / (
+        blurred(cell_means(regions.ground), 1) + 0.05
+    )
+    wanted = natural + _SAND_PULL * np.minimum(floor, 1) * (_SAND - natural)
+    grey = luma(picture)
+    shift = resized(wanted - _VIVIDNESS * cast, side)
+    weight = np.maximum(np.minimum(grey, 2 * (1.05 - grey)), 0)
+    return saturate(picture, _VIVIDNESS) + weight * (shift - luma(shift))
+
+
+def keep_water(picture: Picture, observed: Picture, share: Picture) -> Picture:
+    """Open water keeps the photo's own colour, but green and cyan turn toward blue."""
+    cool = np.maximum(observed[..., 1:2] - observed[..., :1], 0)
+    green = np.clip(observed[..., 1:2] - observed[..., 2:] + 0.35 * cool, 0, 2 * cool)
+    water = observed + tinted(green, [0.12, -0.33, 0.55])
+    grey, before = np.clip(luma(picture), 0, 1), luma(water)
+    gain = np.minimum((grey + 0.05) / (before + 0.05), 1.1)
+    gain *= np.minimum(2.8 * (1 - grey), 1)  # bright water pales toward white
+    return picture + share * (grey + gain * (water - before) - picture)
+
+
+def add_contrast(picture: Picture, regions: Regions) -> Picture:
+    """Trade some of the brightness range across the frame for local contrast."""
+    grey = luma(picture)
+    cells, side = cell_means(grey), len(picture)
+    shading = blurred(cells, 3.0)
+    lift = resized(_SHADING_EVENED * (shading.mean() - shading), side)
+    detail = _LOCAL_CONTRAST * (1 - regions.water) * (grey - resized(blurred(cells, 1.5), side))
+    change = (lift + detail) * np.clip(5 * grey * (1 - grey), 0, 1)  # black and white hold still
+    return picture + change * (0.5 + 0.5 * np.clip(picture / (abs(grey) + 0.05), 0, 2))
+
+
+def _black_water(observed: Picture, regions: Regions) -> Picture:
+    """For each cell: water that is far darker than the subject, or anything with no light on it."""
+    seen = cell_means(observed).max(2, keepdims=True)
+    seen /= np.sort(seen, None)[-3] + 1e-3
+    return np.maximum(cell_means(regions.water) * ramp(seen, 0.45, 0.2), ramp(seen, 0.09, 0.04))
+
+
+def _punch(picture: Picture) -> Picture:
+    """Give back, by an S-curve around the mean, the contrast that lifting and easing cost."""
+    grey = luma(picture)
+    sample = _sample(grey)
+    amount = np.clip(_PUNCH / (sample.std() + 1e-3) - 1, 0.06, 0.22)
+    change = amount * (grey - sample.mean()) * 4 * grey * (1 - grey)
+    return picture + change * 2 * picture * (1 - picture) / (2 * grey * (1 - grey) + 0.05)
+
+
+def expose(picture: Picture, empty: Picture) -> Picture:
+    """Bring the lit part's brightness into bounds by a curve. Black water is meant to be black."""
+    small = resized(picture, 32)
+    brightness = 0.65 * luma(small) + 0.35 * small.max(2, keepdims=True)
+    lit, slope = 1.001 - resized(empty, 32).clip(0, 1), 1.0
+    now = (brightness * lit).sum() / lit.sum()
+    most = _BRIGHTEST + (brightness - luma(small)).mean()
+    wanted = np.clip(now, _DIMMEST - 0.2 * empty.mean(), most)
+    for _ in range(3):
+        now = np.clip((_curve(brightness, slope) * lit).sum() / lit.sum(), 0.01, 0.99)
+        slope = float(np.clip(slope * wanted * (1 - now) / (now * (1 - wanted)), 0.5, _MOST_LIFT))
+    slopes = 1 + (slope - 1) * (1 - resized(blurred(empty, 1.0), len(picture)).clip(0, 1))
+    # A curve on each channel drains colour, so half of the lift is a plain gain.
+    grey = luma(picture) + 1e-4
+    gained = np.minimum(picture * (_curve(grey, slopes) / grey), (1 + _curve(picture, slopes)) / 2)
+    return np.clip(_punch((gained + _curve(picture, slopes)) / np.float32(2)), 0, 1)
+
+
+def _curve(picture: Picture, slope: Picture | float) -> Picture:
+    return slope * picture / (1 + (slope - 1) * picture)
+
+
+def _leveled(picture: Picture) -> Picture:
+    sample = _sample(picture)
+    gain = min(_USUAL_LEVEL / (sample.mean() + 0.01), 1.3 / (np.percentile(sample, 99) + 0.01))
+    return picture * np.float32(gain)
+
+
+def grade(observed: Picture, reference: Picture | None, regions: Regions) -> Picture:
+    """The finished picture for a real photo.
+
+    References made by other networks have casts and shading of their own. Mixing in the classical
+    correction averages those out.
+    """
+    observed = _leveled(observed)
+    picture = balance(observed, regions)
+    if reference is not None:
+        picture += _REFERENCE_SHARE * (stretch(reference, per_channel=0.7, most=2.5) - picture)
+    kept = np.float32(_WATER_KEPT if reference is None else _BESIDE_REFERENCE)
+    picture = keep_water(remove_cast(picture, observed, regions), observed, kept * regions.water)
+    picture = stretch(add_contrast(picture, regions), per_channel=0.15, most=1.25)
+    return expose(ease(saturate(picture, _SATURATION)), _black_water(observed, regions))
+
+
+def polish(scene: Picture, regions: Regions) -> Picture:
+    """The finished picture for a scene whose colours are already right."""
+    scene = _leveled(scene)
+    picture = add_contrast(stretch(scene, per_channel=0.6, most=2.0), regions)
+    return expose(ease(picture), _black_water(scene, regions))

@@ -34,7 +34,7 @@ class Muon(torch.optim.AdamW):
     """Muon for the hidden layers' matrices, and AdamW for every other parameter."""
 
     def __init__(self, network: nn.Module, *, weight_decay: float) -> None:
-        parameters = list(network.parameters())
+        parameters = [p for p in network.parameters() if p.requires_grad]
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if _is_hidden_matrix(p)]},
             {"params": [p for p in parameters if not _is_hidden_matrix(p)], "weight_decay": 0.0},

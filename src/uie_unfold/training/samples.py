@@ -12,7 +12,10 @@ from PIL import Image
 
 from uie_unfold.datasets.pairs import (
     Pair,
+    euvp_subsets,
     own_pairs,
+    pair_folders,
+    read_mask,
     read_picture,
     subfolder,
     training_pairs,
@@ -20,13 +23,15 @@ from uie_unfold.datasets.pairs import (
 )
 from uie_unfold.datasets.split import carve_validation
 from uie_unfold.errors import UserError
+from uie_unfold.training.clutter import dimmed, with_clutter
 from uie_unfold.training.config import Source, TrainingConfig
-from uie_unfold.training.grading import Picture, to_picture
-from uie_unfold.training.sources import RECIPES, Recipe
+from uie_unfold.training.pictures import Picture, to_picture
+from uie_unfold.training.sources import RECIPES, Example, Recipe, Shot
 
 STORED_SIZE = 256
 
 _read = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
+_read_mask = lru_cache(maxsize=10_000)(read_mask)
 
 
 @dataclass(frozen=True)
@@ -37,21 +42,32 @@ class Pool:
     weight: float
     train: list[Pair]
     validation: list[Pair]
+    masks: dict[Path, Path]  # by input
 
 
 def find_pool(data: Path, source: Source) -> Pool:
     """Read `train` and `val`. A test split is never opened."""
     folder = data / source.folder
     train, held_out = subfolder(folder, "train"), subfolder(folder, "val")
-    if source.kind in ("simulated", "unchanged") and not subfolder(train or folder, "input"):
-        pairs, validation = unpaired(train or folder), unpaired(held_out) if held_out else []
-    else:
+    masks: dict[Path, Path] = {}
+
+    def without_references(part: Path) -> list[Pair]:
+        inputs, labels = subfolder(part, "input") or part, subfolder(part, "mask")
+        masks.update(
+            {p.input: p.target for p in pair_folders(inputs, labels) if p.target} if labels else {}
+        )
+        return unpaired(inputs)
+
+    if source.kind == "published" or own_pairs(train or folder) or euvp_subsets(folder):
         pairs, validation = training_pairs(folder), own_pairs(held_out) if held_out else []
+    else:
+        pairs = without_references(train or folder)
+        validation = without_references(held_out) if held_out else []
     if not validation:
         if len(pairs) < 2:
             raise UserError(f"{folder}: needs a val folder, or at least two pictures.")
         pairs, validation = carve_validation(pairs, np.random.default_rng(0))
-    return Pool(RECIPES[source.kind], source.weight, pairs, validation)
+    return Pool(RECIPES[source.kind], source.weight, pairs, validation, masks)
 
 
 @cache
@@ -69,31 +85,37 @@ class Samples:
         weights = np.array([pool.weight for pool in self.pools])
         self.shares = weights / weights.sum()
 
-    def __getitem__(self, number: int) -> tuple[Picture, Picture]:
-        """Input and target, each (3, size, size)."""
+    def __getitem__(self, number: int) -> tuple[Picture, ...]:
+        """Input and target, each (3, size, size); then the twin and its clutter's opacity."""
         rng = np.random.default_rng([self.config.seed, number])
         augmentation = self.config.augmentation
         pool = self.pools[rng.choice(len(self.pools), p=self.shares)]
         epoch, place = divmod(number, len(pool.train))
         pair = pool.train[_order(self.config.seed, epoch, len(pool.train))[place]]
-        observed, target = self._augmented(pool, pair, rng)
+        observed, target, dimmable = self._augmented(pool, pair, rng)
         if rng.random() < augmentation.mixup:
             other = self._augmented(pool, pool.train[rng.integers(len(pool.train))], rng)
             share = np.float32(rng.beta(1.2, 1.2))
-            observed = share * observed + (1 - share) * other[0]
-            target = share * target + (1 - share) * other[1]
-        return observed.transpose(2, 0, 1), target.transpose(2, 0, 1)
+            observed = share * observed + (1 - share) * other.observed
+            target = share * target + (1 - share) * other.target
+        pictures = [observed, target]
+        if augmentation.has_twins:
+            twin, cover = observed, np.zeros_like(observed[..., :1])
+            if dimmable and rng.random() < augmentation.dim:
+                twin = dimmed(twin, rng)
+            if rng.random() < augmentation.clutter:
+                twin, cover = with_clutter(twin, rng)
+            pictures += [twin, cover]
+        return tuple(picture.transpose(2, 0, 1) for picture in pictures)
 
     def validation(self, pool: Pool) -> list[tuple[Picture, Picture]]:
         """The same pairs whatever the seed, so that runs can be compared."""
         return [
-            pool.recipe(*self._load(pair, None, []), np.random.default_rng(number))
+            pool.recipe(self._load(pool, pair, None, []), np.random.default_rng(number))[:2]
             for number, pair in enumerate(pool.validation)
         ]
 
-    def _augmented(
-        self, pool: Pool, pair: Pair, rng: np.random.Generator
-    ) -> tuple[Picture, Picture]:
+    def _augmented(self, pool: Pool, pair: Pair, rng: np.random.Generator) -> Example:
         augmentation, box = self.config.augmentation, None
         if rng.random() < augmentation.crop:
             sides = rng.uniform(augmentation.smallest_crop, 1, 2)
@@ -103,19 +125,23 @@ class Samples:
         if rng.random() < augmentation.turn:
             turns += [Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.TRANSPOSE]
         turns = [turn for turn in turns if rng.random() < 0.5]
-        return pool.recipe(*self._load(pair, box, turns), rng)
+        return pool.recipe(self._load(pool, pair, box, turns), rng)
 
     def _load(
-        self, pair: Pair, box: np.ndarray | None, turns: list[Image.Transpose]
-    ) -> tuple[Picture, Picture]:
+        self, pool: Pool, pair: Pair, box: np.ndarray | None, turns: list[Image.Transpose]
+    ) -> Shot:
         size = self.config.size
-        stored = max(size, STORED_SIZE)
 
-        def load(path: Path) -> Picture:
-            area = None if box is None else tuple(box * stored)
-            picture = _read(path, stored).resize((size, size), Image.Resampling.BILINEAR, area)
+        def cut(picture: Image.Image, method: Image.Resampling) -> Image.Image:
+            area = None if box is None else tuple(box * np.tile(picture.size, 2))
+            picture = picture.resize((size, size), method, area)
             for turn in turns:
                 picture = picture.transpose(turn)
-            return to_picture(picture)
+            return picture
 
-        return load(pair.input), load(pair.target or pair.input)
+        def load(path: Path) -> Picture:
+            return to_picture(cut(_read(path, max(size, STORED_SIZE)), Image.Resampling.BILINEAR))
+
+        mask = pool.masks.get(pair.input)
+        labels = np.asarray(cut(_read_mask(mask), Image.Resampling.NEAREST)) if mask else None
+        return Shot(load(pair.input), load(pair.target) if pair.target else None, labels)

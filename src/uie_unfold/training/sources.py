@@ -1,95 +1,129 @@
-"""The kinds of training pair. Each maps a stored (input, reference) to the pair to learn."""
+"""The kinds of training pair. Each maps a stored picture to the pair to learn."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from uie_unfold.training import water
+from uie_unfold.training.clutter import with_swatches
 from uie_unfold.training.config import Kind
-from uie_unfold.training.grading import Picture, grade, luma
+from uie_unfold.training.grading import grade, polish
+from uie_unfold.training.pictures import Picture, luma, ramp, saturate
+from uie_unfold.training.regions import Regions
 
-Recipe = Callable[[Picture, Picture, np.random.Generator], tuple[Picture, Picture]]
+
+@dataclass(frozen=True)
+class Shot:
+    """A picture with whatever its dataset says about it."""
+
+    observed: Picture
+    reference: Picture | None = None
+    mask: np.ndarray | None = None  # SUIM's labels
+
+    @property
+    def best(self) -> Picture:
+        return self.observed if self.reference is None else self.reference
+
+    def regions(self) -> Regions:
+        if self.mask is not None:
+            return Regions.labelled(self.mask, self.observed)
+        # Photos that come with nothing are robots' frames, which mostly look at the bottom.
+        return Regions.guessed(self.observed, floor=0.55 if self.reference is None else 0.12)
+
+    def graded(self) -> Picture:
+        return grade(self.observed, self.reference, self.regions())
+
+    def clean(self) -> Picture:
+        """For datasets of clean scenes. Photos with masks are not all clean, and are graded."""
+        if self.mask is not None:
+            return self.graded()
+        return polish(self.best, Regions.guessed(self.best, floor=0))
 
 
-def published(observed: Picture, reference: Picture, _: object) -> tuple[Picture, Picture]:
+class Example(NamedTuple):
+    observed: Picture
+    target: Picture
+    dimmable: bool = True  # a darker copy has the same target
+
+
+Recipe = Callable[[Shot, np.random.Generator], Example]
+
+
+def published(shot: Shot, _: object) -> Example:
     """The pair as it is."""
-    return observed, reference
+    return Example(shot.observed, shot.best)
 
 
-def graded(
-    observed: Picture, reference: Picture, rng: np.random.Generator
-) -> tuple[Picture, Picture]:
-    """A real photo, as other cameras might have exposed it, and its graded reference."""
-    target = grade(reference, observed)
-    if rng.random() < 0.2:  # a camera's underwater mode did part of the work
+def graded(shot: Shot, rng: np.random.Generator) -> Example:
+    """A real photo, as other cameras might have exposed it, and its graded form."""
+    observed, target = shot.observed, shot.graded()
+    if rng.random() < 0.15:  # a camera's underwater mode did part of the work
         observed = observed + np.float32(rng.uniform(0.2, 0.65)) * (target - observed)
     if rng.random() < 0.6:
         gain = np.exp(rng.normal(0.03, 0.18) + rng.normal(0, 0.06, 3)).astype(np.float32)
         # A stronger colour matrix clips weak red; a weaker one leaves more.
-        grey = luma(observed)
-        saturation = np.float32(np.exp(rng.normal(0, 0.22)))
-        observed = np.clip(gain * (grey + saturation * (observed - grey)), 0, 1)
-    return observed, _whiten_blown(observed, target)
+        observed = np.clip(gain * saturate(observed, np.exp(rng.normal(0, 0.2))), 0, 1)
+    if rng.random() < 0.05:
+        observed, target = _in_black_water(rng, observed, target)
+    return Example(observed, target)
 
 
-def simulated(_: Picture, reference: Picture, rng: np.random.Generator) -> tuple[Picture, Picture]:
+def simulated(shot: Shot, rng: np.random.Generator) -> Example:
     """A clean scene under simulated water."""
-    scene = grade(reference)
-    observed = water.submerge(scene, water.Dive.random(rng), rng)
-    return observed, _whiten_blown(observed, scene)
+    scene = with_swatches(shot.clean(), rng) if rng.random() < 0.15 else shot.clean()
+    return Example(water.submerge(scene, water.Dive.random(rng), rng), scene)
 
 
-def hazy(
-    observed: Picture, reference: Picture, rng: np.random.Generator
-) -> tuple[Picture, Picture]:
+def hazy(shot: Shot, rng: np.random.Generator) -> Example:
     """A scene whose colours the camera got right, behind haze."""
-    scene = grade(reference, observed if rng.random() < 0.5 else None)
-    return water.mist(scene, rng), scene
+    scene = shot.clean() if shot.reference is None else shot.graded()
+    return Example(water.mist(scene, rng), scene)
 
 
-def finished(
-    observed: Picture, reference: Picture, rng: np.random.Generator
-) -> tuple[Picture, Picture]:
+def lamplit(shot: Shot, rng: np.random.Generator) -> Example:
+    """A survey's frame: dim, tinted by its lamps, and darker toward the edges."""
+    scene = shot.graded()
+    falloff = 1 - np.float32(rng.uniform(0, 0.6)) * (1 - water.spotlight(rng, len(scene), 2.0))
+    warmth, green = rng.normal(0.08, 0.12), rng.normal(0.02, 0.05)
+    tint = np.exp([0.4 * warmth, green, -1.4 * warmth]) * rng.uniform(0.3, 0.8)
+    dull = saturate(scene, rng.uniform(0.6, 1)) ** np.float32(rng.uniform(0.9, 1.6))
+    observed = water.add_noise(np.clip(dull * falloff * tint.astype(np.float32), 0, 1), rng)
+    return Example(observed, scene * (falloff / falloff.max()) ** 0.25)
+
+
+def finished(shot: Shot, rng: np.random.Generator) -> Example:
     """A graded underwater picture, which needs nothing more."""
-    picture = _restyle(grade(reference, observed if rng.random() < 0.6 else None), rng)
-    return picture, picture
+    picture = shot.graded()
+    if rng.random() < 0.15:
+        picture = _in_black_water(rng, picture)[0]
+    return Example(picture, picture)
 
 
-def unchanged(_: Picture, reference: Picture, rng: np.random.Generator) -> tuple[Picture, Picture]:
+def unchanged(shot: Shot, rng: np.random.Generator) -> Example:
     """A photo taken in air, under varied light."""
-    gain = np.exp(rng.normal(-0.03, 0.12) + rng.normal(0, 0.04, 3)).astype(np.float32)
-    grey = luma(reference)
-    picture = gain * (grey + np.float32(rng.uniform(0.75, 1.3)) * (reference - grey))
-    picture = _restyle(np.clip(picture, 1e-6, 1) ** np.float32(rng.uniform(0.8, 1.25)), rng)
-    return picture, picture
+    gain = np.exp(rng.normal(-0.05, 0.14) + rng.normal(0, 0.04, 3)).astype(np.float32)
+    picture = gain * saturate(shot.best, rng.uniform(0.75, 1.3))
+    picture = np.clip(picture, 1e-6, 1) ** np.float32(rng.uniform(0.8, 1.25))
+    return Example(picture, picture, dimmable=False)
 
 
-def featureless(observed: Picture, _: Picture, rng: np.random.Generator) -> tuple[Picture, Picture]:
+def featureless(shot: Shot, rng: np.random.Generator) -> Example:
     """Frames with no colour to restore: open water, or a real photo in monochrome."""
-    picture = water.open_water(rng, len(observed)) if rng.random() < 0.6 else _monochrome(observed)
-    return picture, picture
+    if rng.random() < 0.55:
+        picture = water.open_water(rng, len(shot.observed))
+    else:
+        picture = np.repeat(luma(shot.observed), 3, axis=2)
+        picture = np.minimum(picture * np.float32(np.exp(rng.normal(-0.1, 0.3))), 1)
+    return Example(picture, picture, dimmable=False)
 
 
-def _monochrome(picture: Picture) -> Picture:
-    return np.repeat(luma(picture), 3, axis=2)
-
-
-def _restyle(picture: Picture, rng: np.random.Generator) -> Picture:
-    """Now and then, the same scene in monochrome or by lamplight in black water."""
-    chance = rng.random()
-    if chance < 0.05:
-        return _monochrome(picture)
-    if chance < 0.2:
-        black = rng.uniform(0, 0.05, 3).astype(np.float32)
-        lit = (picture - black * picture) * water.spotlight(rng, len(picture))
-        return np.add(black, lit, dtype=np.float32)
-    return picture
-
-
-def _whiten_blown(observed: Picture, target: Picture) -> Picture:
-    """Where green and blue both clipped, the right colour is white."""
-    blown = np.clip((np.minimum(observed[..., 1:2], observed[..., 2:]) - 0.93) / 0.06, 0, 1)
-    return np.add(target, blown * (1 - target), dtype=np.float32)
+def _in_black_water(rng: np.random.Generator, *pictures: Picture) -> tuple[Picture, ...]:
+    """The same pool of lamplight on each picture."""
+    black = (rng.uniform(0, 0.04) * rng.uniform(0.5, 1, 3)).astype(np.float32)
+    beam = ramp(water.spotlight(rng, len(pictures[0])), 0.03, rng.uniform(0.5, 1))
+    return tuple(black + (picture - black) * beam for picture in pictures)
 
 
 RECIPES: dict[Kind, Recipe] = {
@@ -97,6 +131,7 @@ RECIPES: dict[Kind, Recipe] = {
     "graded": graded,
     "simulated": simulated,
     "hazy": hazy,
+    "lamplit": lamplit,
     "finished": finished,
     "unchanged": unchanged,
     "featureless": featureless,

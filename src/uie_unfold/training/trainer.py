@@ -16,10 +16,11 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from uie_unfold.errors import UserError
+from uie_unfold.network.backbone import Backbone
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training import storage
 from uie_unfold.training.config import TrainingConfig
-from uie_unfold.training.loss import correction_loss, network_input, pixel_loss
+from uie_unfold.training.loss import Objective
 from uie_unfold.training.optimizer import Muon
 from uie_unfold.training.samples import Samples
 from uie_unfold.training.storage import Progress
@@ -63,17 +64,22 @@ class Trainer:
         torch.manual_seed(config.seed)
         torch.set_flush_denormal(True)  # saturated gates make denormals, which are slow on CPUs
         self.network = UnfoldingNetwork(config.network)
+        self.checkpoint = folder / "checkpoint.safetensors"
+        for part in self.network.modules():
+            if isinstance(part, Backbone) and not self.checkpoint.exists():
+                part.load_pretrained()
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.networks = nn.ModuleDict({"network": self.network, "average": self.average})
         self.optimizer = _optimizer(self.network, config)
-        self.checkpoint = folder / "checkpoint.safetensors"
         self.progress = Progress()
         if self.checkpoint.exists():
             self.progress = storage.load_checkpoint(
                 self.checkpoint, self.networks, self.optimizer, config
             )
-        self.model, self.optimizer = self.accelerator.prepare(self.network, self.optimizer)
+        self.model, self.optimizer = self.accelerator.prepare(
+            Objective(self.network, config.loss), self.optimizer
+        )
 
     @property
     def spent(self) -> float:
@@ -122,15 +128,11 @@ class Trainer:
     def _step(self, batches: Iterator[list[Tensor]]) -> float:
         config, accelerator, progress = self.config, self.accelerator, self.progress
         started = time.perf_counter()
-        observed, target = (b.to(accelerator.device) for b in next(batches))
+        batch = [part.to(accelerator.device) for part in next(batches)]
         torch.manual_seed(hash((config.seed, progress.step, accelerator.process_index)))
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(config, self.spent)
-        result = self.model(network_input(self.network, observed))
-        if config.network.head is None:
-            loss = pixel_loss(result, target, config.loss)
-        else:
-            loss = correction_loss(result, observed, target, config.loss)
+        loss = self.model(*batch)
         accelerator.backward(loss)
         if config.gradient_limit:
             accelerator.clip_grad_norm_(self.network.parameters(), config.gradient_limit)

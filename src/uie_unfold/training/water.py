@@ -10,7 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from uie_unfold.training.grading import Picture, cell_means, enlarge, luma, to_picture
+from uie_unfold.training.pictures import (
+    Picture,
+    cell_means,
+    luma,
+    resized,
+    saturate,
+    smooth_field,
+    to_image,
+    to_picture,
+)
 
 # The share of red, green and blue light that is left after one metre, by Jerlov's water type
 # (Jerlov, Marine Optics, 1976; band values as used in underwater imaging).
@@ -61,16 +70,11 @@ class Dive:
         )
 
 
-def smooth_field(rng: np.random.Generator, side: int) -> Picture:
-    """Smooth noise of about unit spread."""
-    return enlarge(rng.normal(size=(3, 3)), side)
-
-
-def spotlight(rng: np.random.Generator, side: int) -> Picture:
+def spotlight(rng: np.random.Generator, side: int, size: float = 1.0) -> Picture:
     """A lamp's pool of light, 1 at its centre."""
     ramp = np.linspace(0, 1, side, dtype=np.float32)
     row, column = (ramp - np.float32(rng.uniform(0.3, 0.7)) for _ in range(2))
-    radius = np.float32(rng.uniform(0.15, 0.45))
+    radius = np.float32(size * rng.uniform(0.15, 0.45))
     return np.exp(-(((row[:, None] ** 2 + column**2) / radius**2) ** 1.5))[..., None]
 
 
@@ -81,7 +85,7 @@ def relative_distance(scene: Picture, rng: np.random.Generator) -> Picture:
     height = np.linspace(1, -1, side, dtype=np.float32)[:, None, None]
     logarithm = (
         rng.uniform(0, 1.1) * height
-        + rng.uniform(0, 1.5) * enlarge(small - small.mean(), side)
+        + rng.uniform(0, 1.5) * resized(small - small.mean(), side)
         + 0.2 * smooth_field(rng, side)
     )
     return np.exp(logarithm)
@@ -113,8 +117,7 @@ def _photograph(light: Picture, scene: Picture, dive: Dive, rng: np.random.Gener
     gains *= dive.exposure * wanted / (0.5 * (means * gains).max() + 0.5 * luma(means * gains))
     light = light * gains
     # A camera's colour matrix adds saturation, which is what drives red to zero.
-    grey = luma(light)
-    light = grey + np.float32(rng.uniform(0.97, 1.2)) * (light - grey)
+    light = saturate(light, rng.uniform(0.97, 1.2))
     picture = np.clip(light, 1e-8, 1) ** (1 / _GAMMA)
     return add_noise(picture, rng)
 
@@ -122,9 +125,7 @@ def _photograph(light: Picture, scene: Picture, dive: Dive, rng: np.random.Gener
 def add_noise(picture: Picture, rng: np.random.Generator) -> Picture:
     """Sensor noise, then JPEG compression."""
     noise = rng.random((3, *picture.shape[:2]), dtype=np.float32).transpose(1, 2, 0) - 0.5
-    noisy = np.clip(picture + np.float32(rng.uniform(0, 0.03)) * noise, 0, 1)
-    stream = io.BytesIO()
-    image = Image.fromarray((noisy * 255 + 0.5).astype(np.uint8))
+    stream, image = io.BytesIO(), to_image(picture + np.float32(rng.uniform(0, 0.03)) * noise)
     image.save(stream, "JPEG", quality=int(rng.integers(80, 99)), subsampling=0)
     return to_picture(Image.open(stream))
 
