@@ -4,22 +4,35 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks import SHARED, harm, memory, paper, quality, sheets, speed, steadiness, survey
+from benchmarks import (
+    SHARED,
+    harm,
+    memory,
+    paper,
+    picture,
+    quality,
+    sheets,
+    speed,
+    steadiness,
+    survey,
+)
 
 parser = argparse.ArgumentParser(description="Print each benchmark's table.")
 parser.add_argument("names", nargs="*", metavar="NAME", help="By default, all of them.")
-parser.add_argument("--model", default="default", help="For quality, harm and sheets.")
+parser.add_argument("--model", action="append", help="picture and sheets take several, to compare.")
 parser.add_argument("--sheets", type=Path, default=Path("build/sheets"), help="Where they go.")
 options = parser.parse_args()
+models = options.model or ["default"]
 
 REPORTS = {
     "speed": speed.report,
     "memory": memory.report,
-    "quality": partial(quality.report, options.model),
-    "harm": partial(harm.report, options.model),
+    "quality": partial(quality.report, models[0]),
+    "picture": partial(picture.report, models, options.sheets),
+    "harm": partial(harm.report, models[0]),
     "steadiness": steadiness.report,
     "survey": survey.report,
-    "sheets": partial(sheets.report, options.model, options.sheets),
+    "sheets": partial(sheets.report, models, options.sheets),
     "paper": paper.report,
 }
 if unknown := set(options.names) - set(REPORTS):

@@ -3,36 +3,18 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
-import av
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.color import rgb2lab
 
 import uie_unfold
 from benchmarks import DATA, SAMPLES
+from benchmarks.photos import Enhance, load, load_all
 from uie_unfold.cli.output import show_table
 from uie_unfold.evaluation.metrics import delta_e
-
-Enhance = Callable[[np.ndarray], np.ndarray]
-
-
-@cache
-def load(path: Path) -> np.ndarray:
-    if path.suffix.lower() == ".mp4":
-        with av.open(str(path)) as container:
-            picture = next(container.decode(video=0)).to_image()
-    else:
-        picture = Image.open(path)
-        picture.draft("RGB", (512, 512))
-    return np.asarray(ImageOps.exif_transpose(picture).convert("RGB").resize((256, 256)))
-
-
-def load_all(folder: Path, pattern: str = "*", step: int = 1) -> list[np.ndarray]:
-    return [load(path) for path in sorted(folder.glob(pattern))[::step]]
 
 
 def dive_photos() -> list[np.ndarray]:

@@ -1,35 +1,45 @@
-"""Before-and-after contact sheets of the real samples, to be judged by eye."""
+"""Contact sheets, to be judged by eye."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import Image
 
 import uie_unfold
-from benchmarks import DATA, SAMPLES
-from uie_unfold.jobs.still import read_still
+from benchmarks import DATA, SAMPLES, photos
 
-TILE, PAIRS_ACROSS = (320, 240), 3
+TILE, TILES_ACROSS, GROUPS = (208, 156), 6, 12  # groups to a sheet
 
 
-def sheet(sources: list[Path], model: str) -> Image.Image:
-    (width, height), rows = TILE, -(-len(sources) // PAIRS_ACROSS)
-    page = Image.new("RGB", (2 * PAIRS_ACROSS * width, rows * height))
-    for index, source in enumerate(sources):
-        before = read_still(source).display()
-        row, column = divmod(index, PAIRS_ACROSS)
-        for side, picture in enumerate((before, uie_unfold.enhance(before, model=model))):
-            page.paste(ImageOps.pad(picture, TILE), ((2 * column + side) * width, row * height))
+def sheet(groups: Sequence[Sequence[np.ndarray]]) -> Image.Image:
+    """Each group's pictures side by side."""
+    (width, height), size = TILE, len(groups[0])
+    across = max(TILES_ACROSS // size, 1)
+    page = Image.new("RGB", (across * (size * width + 6), -(-len(groups) // across) * height))
+    for index, group in enumerate(groups):
+        row, column = divmod(index, across)
+        for place, picture in enumerate(group):
+            corner = column * (size * width + 6) + place * width, row * height
+            page.paste(Image.fromarray(picture).resize(TILE), corner)
     return page
 
 
-def report(model: str, folder: Path) -> None:
-    groups = {
-        "photos": sorted(SAMPLES.glob("photos/*")),
-        "robots": [p for name in ("video", "survey", "chart") for p in SAMPLES.glob(f"{name}/*")],
+def report(models: list[str], folder: Path) -> None:
+    """The input, then each model's result."""
+    robots = "video/*", "survey/*.*", "chart/*.jpg", "chart/*.png"
+    sets = {
+        "samples": [photo.path for photo in photos.samples()]
+        + [path for pattern in robots for path in sorted(SAMPLES.glob(pattern))],
+        "suim": [photo.path for photo in photos.masked()[::3]],
+        "wild": [photo.path for photo in photos.wild()[::4]],
         "lsui": sorted(DATA.glob("lsui/val/input/*"))[::5],
-        "topside": sorted(DATA.glob("topside/val/*"))[::3],
+        "topside": [photo.path for photo in photos.topside()[::8]],
     }
     folder.mkdir(parents=True, exist_ok=True)
-    for name, sources in groups.items():
-        sheet(sources, model).save(folder / f"{name}.png")
-        print(folder / f"{name}.png")
+    for name, paths in sets.items():
+        inputs = [photos.load(path) for path in paths]
+        groups = [[p, *(uie_unfold.enhance(p, model=model) for model in models)] for p in inputs]
+        for first in range(0, len(groups), GROUPS):
+            sheet(groups[first : first + GROUPS]).save(folder / f"{name}-{first // GROUPS + 1}.png")
+    print(f"The sheets are in {folder}.")

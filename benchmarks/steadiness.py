@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import accumulate, islice, pairwise
 
+import av
 import numpy as np
 from PIL import Image
 from skimage import data
 
+from benchmarks import SAMPLES
 from uie_unfold import Correction, StreamEnhancer
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.jobs.steady import steady
 from uie_unfold.models.model import load_model
 from uie_unfold.training.water import Dive, submerge
@@ -20,18 +23,29 @@ Follow = Callable[[Sequence[np.ndarray]], list[Correction]]
 
 
 def with_look_ahead(frames: Sequence[np.ndarray]) -> list[Correction]:
-    timed = ((index / RATE, index, partial(thumbnail, f)) for index, f in enumerate(frames))
+    timed = ((index / RATE, index, Picture.of(f)) for index, f in enumerate(frames))
     return [correction for _, correction in steady(timed, load_model(), most_held=60)]
 
 
 def causal(frames: Sequence[np.ndarray]) -> list[Correction]:
     enhancer = StreamEnhancer()
-    return [enhancer.follow(partial(thumbnail, f), i / RATE) for i, f in enumerate(frames)]
+    return [enhancer.follow(Picture.of(f), i / RATE) for i, f in enumerate(frames)]
 
 
 def each_alone(frames: Sequence[np.ndarray]) -> list[Correction]:
     model = load_model()
-    return [model.estimate_uniform([thumbnail(frame, model.side)]) for frame in frames]
+    return [model.estimate(Picture.of(frame)).adjusted(denoise=0) for frame in frames]
+
+
+def one_cell(frames: Sequence[np.ndarray]) -> list[Correction]:
+    """What there is to gain: the best uniform Correction for each frame."""
+    model = load_model()
+    return [model.estimate_uniform([model.look(Picture.of(f))]).adjusted(denoise=0) for f in frames]
+
+
+def slow_grid(frames: Sequence[np.ndarray]) -> list[Correction]:
+    """What a ghost looks like: the whole grid, smoothed over two seconds."""
+    return list(accumulate(each_alone(frames), lambda old, new: old.blend(new, 0.5 / RATE)))
 
 
 @cache
@@ -63,6 +77,15 @@ def flicker_ratio(follow: Follow, frames: Sequence[np.ndarray] | None = None) ->
     return flicker([c.apply(f) for c, f in zip(follow(frames), frames, strict=True)]) / flicker(
         frames
     )
+
+
+def pumping(follow: Follow, frames: Sequence[np.ndarray]) -> float:
+    """For a moving scene: how far the Correction alone moves the mean colour a frame, in levels."""
+    steps = zip(pairwise(follow(frames)), frames[1:], strict=True)
+    means = np.array(
+        [[c.apply(frame[::4, ::4]).mean((0, 1)) for c in pair] for pair, frame in steps]
+    )
+    return float(abs(means[:, 1] - means[:, 0]).mean())
 
 
 def _levels(first: Correction, second: Correction, picture: np.ndarray) -> float:
@@ -103,12 +126,29 @@ def cut(follow: Follow) -> float:
     return settling_time(follow, scene(name="chelsea", water="5C"), 0)
 
 
+def ghost(follow: Follow, frames: Sequence[np.ndarray]) -> float:
+    """How far results are from each frame's own, in levels, beyond one change of colour for all."""
+    errors = []
+    chosen = list(zip(frames, follow(frames), strict=True))[RATE // 2 :: 3]
+    for (frame, found), own in zip(chosen, each_alone([f for f, _ in chosen]), strict=True):
+        result, wanted = (c.apply(frame)[::2, ::2].reshape(-1, 3) / 255 for c in (found, own))
+        terms = np.c_[result, result**2, np.ones(len(result))]
+        errors.append(abs(terms @ np.linalg.lstsq(terms, wanted)[0] - wanted).mean())
+    return 255 * float(np.mean(errors))
+
+
 def pan_ghost(follow: Follow) -> float:
-    """During a pan, the most that one colour's result differs across a frame, in levels."""
-    wide = scene(side=3 * SIDE)
-    frames = filmed([wide[SIDE : 2 * SIDE, left : left + SIDE] for left in range(0, 2 * SIDE, 4)])
-    flat = np.full((SIDE, SIDE, 3), wide.mean((0, 1)))
-    return max(255 * float(np.ptp(c.apply(flat), axis=(0, 1)).max()) for c in follow(frames))
+    """At half a frame's width a second."""
+    wide = scene(side=2 * SIDE)
+    top = SIDE // 2
+    return ghost(follow, filmed([wide[top : top + SIDE, x : x + SIDE] for x in range(0, SIDE, 2)]))
+
+
+@cache
+def real_clip(name: str) -> list[np.ndarray]:
+    with av.open(str(SAMPLES / name)) as container:
+        frames = islice(container.decode(video=0), 4 * RATE)
+        return [frame.to_ndarray(format="rgb24", width=256, height=192) for frame in frames]
 
 
 MEASURES = {
@@ -117,11 +157,15 @@ MEASURES = {
     "Descent: seconds to settle": descent,
     "A lamp comes on: seconds to settle": lamp,
     "Cut: seconds to settle": cut,
-    "Pan: ghost of the grid, levels": pan_ghost,
+    "Pan: ghost, levels": pan_ghost,
 }
+REAL_CLIPS = "video/uve_dive.mp4", "video/uve_shark.mp4", "survey/sparus_snippet.mp4"
 
 
 def report() -> None:
-    ways = with_look_ahead, causal, each_alone
-    rows = ([name, *(f"{measure(way):.2f}" for way in ways)] for name, measure in MEASURES.items())
-    show_table(["Clip", "Files", "Live", "Each frame alone"], rows)
+    ways, measures = (with_look_ahead, causal, each_alone, one_cell, slow_grid), dict(MEASURES)
+    for name in REAL_CLIPS:
+        measures[f"{name}: pumping"] = partial(pumping, frames=real_clip(name))
+        measures[f"{name}: ghost"] = partial(ghost, frames=real_clip(name))
+    rows = ([name, *(f"{measure(way):.2f}" for way in ways)] for name, measure in measures.items())
+    show_table(["Clip", "Files", "Live", "Each frame alone", "One cell", "Slow grid"], rows)

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image, ImageOps
 
 import uie_unfold
-from tests.support import difference, dive_picture, output_of
+from tests.support import difference, dive_picture, output_of, pixels
 from uie_unfold import Correction, UserError
 from uie_unfold.correction.fit import fit_grid, fit_uniform
 from uie_unfold.correction.orientation import as_stored, upright
-from uie_unfold.correction.value import IDENTITY
+from uie_unfold.correction.step import IDENTITY
 
 
 def test_enhance_brings_back_red():
@@ -28,9 +28,13 @@ def test_strength_zero_returns_the_input_exactly():
 
 @pytest.mark.parametrize("scale", [np.uint16(257), np.float32(1 / 255), np.float64(1 / 255)])
 def test_every_depth_gives_the_same_colours(scale):
-    result = uie_unfold.enhance(dive_picture() * scale)
-    assert result.dtype == scale.dtype
-    assert difference(result / scale, uie_unfold.enhance(dive_picture())) < 0.3
+    for denoise, rounding in ((0, 0.3), (1, 0.4)):  # denoising rounds 8 bits a second time
+        result = uie_unfold.enhance(dive_picture() * scale, denoise=denoise)
+        assert result.dtype == scale.dtype
+        assert (
+            difference(result / scale, uie_unfold.enhance(dive_picture(), denoise=denoise))
+            < rounding
+        )
 
 
 @pytest.mark.parametrize(
@@ -73,6 +77,16 @@ def test_wrong_pictures_are_refused(wrong):
         uie_unfold.enhance(wrong)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "error"),
+    [(np.full((4, 4, 3), 200.0), ValueError), (Image.new("RGB", (4, 4)), TypeError)],
+)
+def test_every_way_in_refuses_the_same_mistakes(wrong, error):
+    for enhance in (uie_unfold.StreamEnhancer().enhance, Correction.identity().apply):
+        with pytest.raises(error, match=r"Divide by 255|numpy.asarray"):
+            enhance(wrong)
+
+
 def test_warmth_and_exposure_act_on_light():
     grey = np.full((1, 1, 3), 100, np.uint8)
     assert Correction.identity().adjusted(exposure=1).apply(grey).tolist() == [[[137] * 3]]
@@ -91,9 +105,77 @@ def test_version_1_corrections_open_and_later_ones_are_refused(tmp_path):
     stored = {"format": "uie-unfold correction", "version": 1, "grid": [[IDENTITY.tolist()]]}
     (tmp_path / "a").write_text(json.dumps(stored), encoding="utf-8-sig")
     assert Correction.load(tmp_path / "a").is_identity
-    (tmp_path / "a").write_text(json.dumps(stored | {"version": 2}))
+    (tmp_path / "a").write_text(json.dumps(stored | {"version": 3}))
     with pytest.raises(UserError, match="newer"):
         Correction.load(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text[:100], "not JSON"),
+        (lambda text: "[1]", '"format"'),
+        (lambda text: text.replace('"steps"', '"stops"'), "no 'steps'"),
+        (lambda text: text.replace('"softness": 0.3', '"softness": 7'), "Softness"),
+        (lambda text: text.replace('"matrices": [[[[', '"matrices": [[[[NaN, '), "damaged"),
+        (lambda text: text.replace('"orientation": 1', '"orientation": 0'), "orientation"),
+    ],
+)
+def test_a_bad_correction_files_message_names_what_is_wrong(tmp_path, change, cause):
+    path = tmp_path / "a.json"
+    uie_unfold.estimate(dive_picture()).save(path)
+    path.write_text(change(path.read_text()))
+    with pytest.raises(UserError, match=cause):
+        Correction.load(path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_estimate_gives_enhances_result_in_python_and_through_its_file(uie, orientation):
+    tags = Image.Exif()
+    tags[274] = orientation
+    Image.fromarray(as_stored(dive_picture(), orientation)).save("a.png", exif=tags)
+    photo = Image.open("a.png")
+    correction, expected = uie_unfold.estimate(photo), np.asarray(uie_unfold.enhance(photo))
+    correction.save("look.json")
+    uie("enhance", "a.png", "-o", "b.png", "--correction", "look.json")
+    assert np.array_equal(pixels("b.png"), expected)
+    assert np.array_equal(Correction.load("look.json").apply(np.asarray(photo)), expected)
+    assert (
+        difference(correction.turned(1).apply(dive_picture()), upright(expected, orientation)) < 0.3
+    )
+
+
+def test_composing_is_applying_one_and_then_the_other():
+    picture = dive_picture() / np.float32(255)
+    first = uie_unfold.estimate(picture).adjusted(denoise=0, shadows=0.5)
+    for shape in ((1, 1), (8, 8), (24, 1)):
+        second = Correction(IDENTITY + np.random.default_rng(0).normal(0, 0.1, (*shape, 3, 4)))
+        for one, other in ((first, second), (second, first)):
+            assert (
+                abs(one.then(other).apply(picture) - other.apply(one.apply(picture))).max() < 1e-4
+            )
+
+
+def test_every_part_counts_in_the_digest_and_survives_the_file(tmp_path):
+    base = uie_unfold.estimate(dive_picture())
+    variants = [base, Correction(base.grid), base.turned(6), base.adjusted(denoise=0.5)]
+    variants += [base.adjusted(**{name: 0.5}) for name in ("detail", "shadows", "highlights")]
+    assert len({json.dumps(variant.digest()) for variant in variants}) == len(variants)
+    for variant in variants:
+        variant.save(tmp_path / "a.json")
+        loaded = Correction.load(tmp_path / "a.json")
+        assert np.array_equal(loaded.apply(dive_picture()), variant.apply(dive_picture()))
+
+
+def test_a_uniform_fit_with_curves_beats_the_average_of_the_cells():
+    before = dive_picture(128, 128) / np.float32(255)
+    estimate = uie_unfold.estimate(before).adjusted(denoise=0)
+    fitted, average = fit_uniform([before], [estimate]), estimate.averaged()
+    errors = [difference(c.apply(before), estimate.apply(before)) for c in (fitted, average)]
+    assert fitted.is_uniform
+    assert errors[0] < 0.9 * errors[1]
+    ends = np.array([[[0, 0, 0], [255, 255, 255]]], np.uint8)
+    assert np.array_equal(fitted.apply(ends), ends)
 
 
 def test_fits_recover_the_correction_that_made_the_picture():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
-from uie_unfold.correction.apply import apply_planes
 from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.kernels import Yuv
-from uie_unfold.correction.value import IDENTITY, Correction
+from uie_unfold.correction.step import IDENTITY, Step
+from uie_unfold.correction.value import Correction
 
 P3 = coded_space(12, 13)
 
@@ -105,9 +105,29 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
 
     rgb, correction = random_pixels((21, 43, 3), "float64"), random_correction(spread=0.15)
     result = [np.zeros_like(plane) for plane in planes(rgb)]
-    apply_planes(correction.grid, layout, planes(rgb), result)
+    correction.apply_yuv(layout, planes(rgb), result)
     for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
         assert abs(got.astype(int) - expected).max() <= 2
+
+
+def test_a_curve_has_its_slope_at_black_and_holds_black_and_white():
+    curved = Correction(steps=[Step([[IDENTITY]], [3, 1, 0.5])])
+    result = curved.apply(np.array([[0, 1e-3, 0.5, 1]], "f")[..., None].repeat(3, 2))[0]
+    expected = [[0, 0, 0], [3e-3, 1e-3, 5e-4], [0.75, 0.5, 1 / 3], [1, 1, 1]]
+    np.testing.assert_allclose(result, expected, atol=1e-5)
+
+
+def test_a_soft_step_keeps_apart_the_tones_that_a_plain_one_clips():
+    ramp, matrix = np.linspace(0, 1, 256, dtype="f")[None, :, None].repeat(3, 2), 3 * IDENTITY
+    matrix[:, 3] = -1
+    plain, soft = (
+        Correction(steps=[Step([[matrix]], softness=s)]).apply(ramp)[0, :, 0] for s in (0, 0.3)
+    )
+    assert (np.diff(plain) == 0).mean() > 0.6
+    assert (np.diff(soft) > 0).all()
+    np.testing.assert_allclose(
+        soft[[0, *range(110, 146), 255]], plain[[0, *range(110, 146), 255]], atol=1e-5
+    )
 
 
 def test_bt709_red_has_the_standards_code_values():

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from skimage import data
 
 import uie_unfold
-from benchmarks import DATA, harm
+from benchmarks import DATA, harm, picture
 from tests.support import dive_picture, needs_shared
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.models.model import shipped_models
@@ -21,6 +23,29 @@ def test_a_shipped_model_is_the_export_of_its_presets_weights(name):
     exported, trained = (load_method(str(model))(dive_picture()) for model in (name, weights))
     np.testing.assert_allclose(exported, trained.astype(int), atol=1)
     assert shipped_models()[name].stat().st_size < 4e6
+
+
+@pytest.mark.parametrize("water", ["I", "3C"])
+def test_the_default_model_restores_scenes_that_it_never_saw(water):
+    """The floor on quality: doing nothing, or greying everything, is far below it."""
+    errors, chromas = [], []
+    for name in ("coffee", "chelsea", "astronaut"):
+        clean = np.asarray(Image.fromarray(getattr(data, name)()).resize((256, 256)))
+        wet = dive_picture(256, 256, name=name, water=water)
+        result = uie_unfold.enhance(wet)
+        errors.append(picture.apart(result, clean) / picture.apart(wet, clean))
+        chromas.append(harm.chroma(result).mean() / harm.chroma(clean).mean())
+        assert result.std((0, 1)).mean() > 0.85 * clean.std((0, 1)).mean()
+        assert max(picture.crushed(wet, result), picture.blown(wet, result)) < 0.01
+    assert np.mean(errors) < 0.55
+    assert np.mean(chromas) > 0.55
+
+
+def test_the_default_model_lifts_a_dark_frame_that_has_a_tape_in_it():
+    gravel = data.gravel()[:256, :256, None] * np.array([0.24, 0.22, 0.13])
+    frame = picture.with_tape(gravel.astype(np.uint8))
+    assert picture.lab(frame)[..., 0].mean() < 16
+    assert 33 < picture.lab(uie_unfold.enhance(frame))[..., 0].mean() < 58
 
 
 @needs_shared

@@ -1,12 +1,10 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
 from benchmarks import steadiness
-from tests.support import dive_picture
+from tests.support import dive_picture, needs_shared
 from uie_unfold import StreamEnhancer
-from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.jobs.steady import steady
 from uie_unfold.models.model import load_model
 
@@ -36,7 +34,25 @@ def test_a_cut_restarts_at_once(follow):
 
 @both_ways
 def test_a_pan_leaves_no_ghost(follow):
-    assert steadiness.pan_ghost(follow) < 0.01
+    """Nor is it bought by giving up the grid."""
+    rivals = steadiness.slow_grid, steadiness.one_cell
+    assert steadiness.pan_ghost(follow) < 0.5 * min(map(steadiness.pan_ghost, rivals))
+
+
+@needs_shared
+@both_ways
+@pytest.mark.parametrize("name", steadiness.REAL_CLIPS[:2])
+def test_real_clips_get_their_own_grid_and_pump_less_than_frames_alone(follow, name):
+    frames = steadiness.real_clip(name)
+    assert steadiness.ghost(follow, frames) < 0.6 * steadiness.ghost(steadiness.one_cell, frames)
+    assert steadiness.pumping(follow, frames) < steadiness.pumping(steadiness.each_alone, frames)
+
+
+@both_ways
+def test_bars_stay_black_in_a_pan(follow):
+    wide = np.pad(dive_picture(400, 100), ((14, 14), (0, 0), (0, 0)))
+    frames = [wide[:, x : x + 128] for x in range(0, 200, 5)]
+    assert not any(c.apply(f)[:14].any() for c, f in zip(follow(frames), frames, strict=True))
 
 
 def test_look_ahead_holds_few_frames_and_returns_all_in_order():
@@ -45,7 +61,7 @@ def test_look_ahead_holds_few_frames_and_returns_all_in_order():
     def frames():
         for index in range(100):
             read.append(index)
-            yield index / 240, index, partial(thumbnail, dive_picture())
+            yield index / 240, index, Picture.of(dive_picture())
 
     seen = [(index, len(read) - index) for index, _ in steady(frames(), load_model(), most_held=8)]
     assert [index for index, _ in seen] == list(range(100))

@@ -6,22 +6,19 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.orientation import as_stored
+from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction, check_pixels
 from uie_unfold.media.photo.exif import ORIENTATION
 from uie_unfold.media.photo.files import with_usable_profile
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
-from uie_unfold.models.model import Model, load_model
+from uie_unfold.models.model import load_model
 
 Picture = TypeVar("Picture", np.ndarray, Image.Image)
-_FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
 
 
 def _photo(image: np.ndarray | Image.Image) -> Photo:
     if isinstance(image, np.ndarray):
         check_pixels(image)
-        if image.dtype.kind == "f" and (image[::8, ::8] > _FLOAT_HEADROOM).any():
-            raise ValueError("Float pixels must be in [0, 1]. Divide by 255 first.")
         return Photo(pixels=image, format="array")
     if not isinstance(image, Image.Image):
         raise TypeError(f"Expected a NumPy array or a Pillow image, got {type(image).__name__}.")
@@ -38,31 +35,29 @@ def _photo(image: np.ndarray | Image.Image) -> Photo:
     return with_usable_profile(photo)
 
 
-def estimate_photo(photo: Photo, model: Model) -> Correction:
-    """The Correction for the pixels as they are stored."""
-    return Correction(
-        as_stored(model.estimate(photo.thumbnail(model.side)).grid, photo.orientation)
-    )
-
-
 def estimate(
     image: np.ndarray | Image.Image, *, model: str | os.PathLike[str] = "default"
 ) -> Correction:
-    """The Correction that restores an RGB array or a Pillow image."""
-    return estimate_photo(_photo(image), load_model(model))
+    """The Correction that restores an RGB array or a Pillow image, for its pixels as stored."""
+    photo = _photo(image)
+    return load_model(model).estimate(photo.picture).turned(photo.orientation)
 
 
 def enhance(
-    image: Picture, *, strength: float = 1.0, model: str | os.PathLike[str] = "default"
+    image: Picture,
+    *,
+    model: str | os.PathLike[str] = "default",
+    edit: Edit = UNEDITED,
+    **sliders: float | None,
 ) -> Picture:
     """Restore an underwater picture's colour, and return the same kind of picture.
 
     Arrays are height × width × 3 (or × 4) sRGB: uint8, uint16, or floats in [0, 1]. A Pillow
-    image's orientation and colour profile are honoured, and its `info` is kept.
+    image's orientation and colour profile are honoured, and its `info` is kept. `sliders`, such
+    as `strength=0.8`, override those of `edit`.
     """
     photo = _photo(image)
-    correction = estimate_photo(photo, load_model(model)).adjusted(strength=strength)
-    result = photo.corrected(correction)
+    result = photo.corrected(load_model(model).estimate(photo.picture).adjusted(edit, **sliders))
     if isinstance(image, np.ndarray):
         return result.pixels
     enhanced = Image.fromarray(result.samples())

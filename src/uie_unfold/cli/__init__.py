@@ -1,5 +1,6 @@
 """The `uie` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 from uie_unfold.cli import enhance, experiments, live, looks, studio, study, train
 from uie_unfold.cli.output import complain, say
 from uie_unfold.errors import UserError, explain
+from uie_unfold.version import VERSION
 
 _TRAIN = "accelerate huggingface_hub onnx onnxscript safetensors scipy skimage tensorboard torch"
 _EXTRAS = dict.fromkeys([*_TRAIN.split(), "torchmetrics"], "train") | {"distributed": "cluster"}
@@ -37,9 +39,7 @@ for panel, commands in _COMMANDS.items():
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        say(f"uie-unfold {version('uie-unfold')}")
+        say(f"uie-unfold {VERSION}")
         raise typer.Exit
 
 
@@ -53,6 +53,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UserError as error:

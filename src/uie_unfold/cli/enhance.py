@@ -5,7 +5,8 @@ import math
 import sys
 from collections import Counter
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,29 +15,20 @@ from typer import Argument, Option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import complain, progress_bar, say
+from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
 from uie_unfold.errors import UserError
-from uie_unfold.media.formats import VIDEO_SUFFIXES, WRITABLE, format_of
+from uie_unfold.media.formats import WRITABLE
 
 if TYPE_CHECKING:
-    from uie_unfold.jobs.batch import Outcome
-    from uie_unfold.jobs.plan import Plan, Task
+    from uie_unfold.batch.plan import Plan, Task
+    from uie_unfold.batch.run import Outcome
     from uie_unfold.jobs.settings import Settings
 
 _SURVEY, _VIDEO = "Surveys", "Video"
+_MOST_NAMED = 3  # files that share a note; --json has them all
 
 
-def _wanted_formats(name: str | None, codec: str | None) -> list[str]:
-    wanted = []
-    if name:
-        chosen = format_of(Path("x." + name.lstrip(".")))
-        if chosen not in WRITABLE:
-            raise UserError(f"--format {name}: choose from {', '.join(WRITABLE)}.")
-        wanted.append(chosen)
-    if (codec or "").lower().startswith("prores") and not VIDEO_SUFFIXES.keys() & wanted:
-        wanted.append("mov")
-    return wanted
-
-
+@options.with_edit(*SLIDERS)
 def enhance(
     inputs: Annotated[list[Path], Argument(readable=False, help="Photos, clips and folders.")],
     output: Annotated[
@@ -45,9 +37,7 @@ def enhance(
             "--output", "-o", help="A file or folder. By default, NAME_enhanced beside each input."
         ),
     ] = None,
-    strength: options.Strength = 1.0,
-    warmth: options.Warmth = 0.0,
-    exposure: options.Exposure = 0.0,
+    edit: Edit = UNEDITED,
     model: options.ModelName = "default",
     format_name: Annotated[
         str | None, Option("--format", help=f"Convert to {', '.join(WRITABLE)}.")
@@ -81,42 +71,34 @@ def enhance(
     end: options.End = None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
+    from uie_unfold.batch.job import prepare
     from uie_unfold.correction.value import Correction
-    from uie_unfold.jobs.lock import estimate_lock
-    from uie_unfold.jobs.plan import plan
     from uie_unfold.jobs.settings import Settings
 
-    if correction and (lock or save_correction):
-        raise UserError(
-            "--correction applies a saved lock, so leave out --lock and --save-correction."
-        )
     settings = Settings(
         model=model,
         device=device,
         correction=Correction.load(correction) if correction else None,
-        strength=strength,
-        warmth=warmth,
-        exposure=exposure,
+        edit=edit,
         quality=quality,
         codec=codec,
         preset=preset,
         start=start or 0.0,
         end=math.inf if end is None else end,
     )
-    work = plan(inputs, output, _wanted_formats(format_name, codec))
-    if not work.tasks and not work.faults:
-        raise UserError(f"No photos or clips in {', '.join(map(str, inputs))}.")
-    if (lock or save_correction) and work.tasks:
-        sources = [task.source for task in work.tasks]
-        settings = replace(settings, correction=estimate_lock(sources, settings).correction)
+    work, settings = prepare(
+        inputs, output, settings, format_name, lock=lock or bool(save_correction)
+    )
     if save_correction and settings.correction:
-        saved = settings.adjust(settings.correction)
+        saved = settings.correction.adjusted(edit)
         if not _holds(save_correction, saved):
-            options.new_file(save_correction, overwrite=overwrite, inputs=sources)
+            options.new_file(
+                save_correction, overwrite=overwrite, inputs=[task.source for task in work.tasks]
+            )
             saved.save(save_correction)
     outcomes = _run(work, settings, overwrite, scheduler)
     _summarize(outcomes, as_json)
-    raise typer.Exit(any(outcome.status == "failed" for outcome in outcomes))
+    raise typer.Exit(any(outcome.error for outcome in outcomes))
 
 
 def _holds(path: Path, correction: object) -> bool:
@@ -132,16 +114,22 @@ def _holds(path: Path, correction: object) -> bool:
 def _run(
     work: "Plan", settings: "Settings", overwrite: bool, scheduler: str | None
 ) -> list["Outcome"]:
-    from uie_unfold.jobs.batch import run_batch
+    from uie_unfold.batch.run import run_batch
 
     outcomes: list[Outcome] = []
-    total = len(work.tasks) + len(work.faults)
+    total = len(work.tasks) + len(work.faults) + len(work.passed_over)
     with progress_bar(shown=sys.stderr.isatty()) as update:
 
         def report(task: "Task", share: float) -> None:
             update((len(outcomes) + share) / total, task.source.name)
 
-        batch = run_batch(work, settings, overwrite=overwrite, scheduler=scheduler, report=report)
+        @cache
+        def waiting(folder: Path) -> None:
+            complain(f"Waiting for another run that is writing to {folder}.")
+
+        batch = run_batch(
+            work, settings, overwrite=overwrite, scheduler=scheduler, report=report, waiting=waiting
+        )
         with closing(batch):
             for outcome in batch:
                 outcomes.append(outcome)
@@ -155,7 +143,9 @@ def _summarize(outcomes: list["Outcome"], as_json: bool) -> None:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.input)
     counts = Counter[str](outcome.status for outcome in outcomes)
     if as_json:
-        totals = dict.fromkeys(("enhanced", "skipped", "failed"), 0) | counts
+        totals = (
+            dict.fromkeys(("enhanced", "recovered", "skipped", "passed_over", "failed"), 0) | counts
+        )
         print(json.dumps({**totals, "files": list(map(asdict, outcomes))}, default=str, indent=1))
         return
     noted: dict[str, list[Path]] = {}
@@ -163,11 +153,16 @@ def _summarize(outcomes: list["Outcome"], as_json: bool) -> None:
         for note in outcome.notes:
             noted.setdefault(note, []).append(outcome.input)
     for note, (first, *others) in noted.items():
-        say(f"{first}{f' and {len(others)} more' if others else ''}: {note}.")
+        named = ", ".join(map(str, [first, *others][:_MOST_NAMED]))
+        more = f" and {len(others) + 1 - _MOST_NAMED} more" if others[_MOST_NAMED - 1 :] else ""
+        say(f"{named}{more}: {note}.")
     outputs = [outcome.output for outcome in outcomes if outcome.output]
     folders = {path.parent for path in outputs}
     where = outputs[0] if len(outputs) == 1 else folders.pop() if len(folders) == 1 else None
+    rarer = "".join(
+        f"{counts[s]} {s.replace('_', ' ')}, " for s in ("recovered", "passed_over") if counts[s]
+    )
     say(
-        "{enhanced} enhanced, {skipped} already done, {failed} failed.".format_map(counts)
-        + (f" See {where}" if where else "")
+        f"{counts['enhanced']} enhanced, {counts['skipped']} already done, {rarer}"
+        f"{counts['failed']} failed." + (f" See {where}" if where else "")
     )

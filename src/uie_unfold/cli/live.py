@@ -6,17 +6,17 @@ from typer import Argument, Option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
+from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
 from uie_unfold.errors import UserError
 
 _STATUS_EVERY = 2.0  # seconds
 
 
+@options.with_edit(*(name for name in SLIDERS if name != "denoise"))
 def live(
     source: Annotated[str, Argument(help="A camera's number, an RTSP or UDP URL, or a file.")],
     to: Annotated[str | None, Option(help="Send to this stream URL, in place of a page.")] = None,
-    strength: options.Strength = 1.0,
-    warmth: options.Warmth = 0.0,
-    exposure: options.Exposure = 0.0,
+    edit: Edit = UNEDITED,
     model: options.ModelName = "default",
     device: options.Device = "cpu",
     port: options.Port = 0,
@@ -26,9 +26,7 @@ def live(
     from uie_unfold.jobs.live import LiveFeed
     from uie_unfold.jobs.settings import Settings
 
-    settings = Settings(
-        model=model, device=device, strength=strength, warmth=warmth, exposure=exposure
-    )
+    settings = Settings(model=model, device=device, edit=edit)
     feed = LiveFeed(source, settings, to)
     feed.start()
     try:

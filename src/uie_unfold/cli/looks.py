@@ -8,25 +8,25 @@ from typer import Argument, Option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
+from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
 from uie_unfold.media.formats import format_of
 
 
+@options.with_edit(*(name for name, slider in SLIDERS.items() if slider.by_color))
 def lut(
     inputs: Annotated[list[Path], Argument(help="Photos, clips and folders.")],
     output: Annotated[Path, Option("--output", "-o", help="The .cube file to write.")],
-    strength: options.Strength = 1.0,
-    warmth: options.Warmth = 0.0,
-    exposure: options.Exposure = 0.0,
+    edit: Edit = UNEDITED,
     model: options.ModelName = "default",
     start: options.Start = None,
     end: options.End = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write the locked correction as a LUT for Resolve, Premiere, Final Cut and OBS."""
+    from uie_unfold.batch.plan import plan
     from uie_unfold.jobs.lock import lut_text
-    from uie_unfold.jobs.plan import plan
     from uie_unfold.jobs.settings import Settings
 
     if output.suffix.lower() != ".cube":
@@ -38,9 +38,7 @@ def lut(
     options.new_file(output, overwrite=overwrite, inputs=sources)
     settings = Settings(
         model=model,
-        strength=strength,
-        warmth=warmth,
-        exposure=exposure,
+        edit=edit,
         start=start or 0.0,
         end=math.inf if end is None else end,
     )

@@ -1,18 +1,24 @@
 """Options that several commands share."""
 
+import inspect
 import math
 import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
+from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
 
+Command = Callable[..., None]
 
-def _number(value: float) -> float:
-    if math.isnan(value):
+
+def _number(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
         raise typer.BadParameter("must be a number.")
     return value
 
@@ -21,6 +27,32 @@ def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", text):
         raise typer.BadParameter("give seconds, or [hours:]minutes:seconds.")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+
+
+def with_edit(*names: str) -> Callable[[Command], Command]:
+    """Give a command an option for each of these sliders, in place of its `edit` parameter."""
+
+    def option(name: str) -> inspect.Parameter:
+        default, low, high, text, _ = SLIDERS[name]
+        details = Option(min=low, max=high, callback=_number, help=text, rich_help_panel="Look")
+        kind = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(
+            name, kind, default=default, annotation=Annotated[float | None, details]
+        )
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            command(edit=Edit(**{name: values.pop(name) for name in names}), **values)
+
+        signature = inspect.signature(command)
+        parameters = [p for p in signature.parameters.values() if p.name != "edit"]
+        parameters += map(option, names)
+        run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
 
 
 def new_file(path: Path, *, overwrite: bool, inputs: list[Path]) -> None:
@@ -36,13 +68,6 @@ Device = Annotated[
     Literal["cpu", "cuda", "coreml", "directml"],
     Option(case_sensitive=False, help="Where the network runs."),
 ]
-Strength = Annotated[
-    float, Option(min=0, max=2, callback=_number, help="0 changes nothing; 1 is the full change.")
-]
-Warmth = Annotated[
-    float, Option(min=-1, max=1, callback=_number, help="Bluer below 0, redder above.")
-]
-Exposure = Annotated[float, Option(min=-3, max=3, callback=_number, help="In stops.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs (never inputs).")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Port = Annotated[int, Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]

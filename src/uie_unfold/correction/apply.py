@@ -1,29 +1,17 @@
 """Run a kernel over a picture, in strips, on our own threads."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.kernels import Layout, band_kernel
+from uie_unfold.correction.kernels import Layout, band_kernel, cell_size
+from uie_unfold.correction.step import Step, common_shape
+from uie_unfold.correction.threads import share_rows
 
 STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
 _CACHED_BLOCKS = 1 << 17  # a strip that is copied back should stay in the CPU's cache
-_WORTH_A_THREAD = 200_000  # blocks
-
-
-def cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    """One pool to a process: threads don't survive a fork."""
-    return ThreadPoolExecutor(cores(), "uie-kernel")
 
 
 @lru_cache(maxsize=64)
@@ -43,8 +31,24 @@ def _segments(cells: int, length: int) -> tuple[np.ndarray, np.ndarray]:
     return edges, np.stack([anchors - slopes * np.array([0, *centers])[:, None], slopes], axis=1)
 
 
-def apply_planes(
-    grid: np.ndarray,
+def _numbers(steps: Sequence[Step]) -> tuple[np.ndarray, np.ndarray]:
+    """The (rows, columns, n) grid of what varies, and the rest, in `band_kernel`'s order."""
+    shape = common_shape(*steps)
+    varying, fixed = [np.empty((*shape, 0), np.float32)], []
+    for step in steps:
+        form = step.form
+        step = step.resampled(shape) if form.varies else step
+        cells = np.dstack([step.matrices.reshape(*step.shape, -1), step.slopes])
+        if form.varies:
+            varying.append(cells[..., : cell_size(form)])
+        else:
+            fixed += cells[0, 0, : cell_size(form)].tolist()
+        fixed += [step.softness, step.shadows, step.highlights]
+    return np.dstack(varying), np.array(fixed, np.float32)
+
+
+def apply_steps(
+    steps: Sequence[Step],
     layout: Layout,
     source: Sequence[np.ndarray],
     result: Sequence[np.ndarray],
@@ -52,18 +56,20 @@ def apply_planes(
     space: ColorSpace | None = None,
     threads: int | None = None,
 ) -> None:
-    """Fill `result`, which is `source` itself or has contiguous rows.
+    """Fill `result`, which is `source` itself or has the layout's type and contiguous rows.
 
     The last plane has one sample to a block.
     """
     height, width = source[-1].shape[:2]
+    grid, fixed = _numbers(steps)
     row_edges, row_weights = _segments(grid.shape[0], height)
     edges, column_weights = _segments(grid.shape[1], width)
-    lines = (row_weights @ grid.reshape(len(grid), -1)).reshape(len(row_weights), 2, -1, 12)
+    lines = row_weights @ grid.reshape(len(grid), grid[0].size)
+    lines = lines.reshape(len(row_weights), 2, *grid.shape[1:])
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
-    kernel = band_kernel(layout, managed=space is not None)
-    tables = space.tables.ctypes.data if space else 0
-    direct = result[0] is not source[0] and result[0].dtype == layout.dtype
+    kernel = band_kernel(layout, tuple(step.form for step in steps), managed=space is not None)
+    constants = fixed.ctypes.data, space.tables.ctypes.data if space else 0
+    direct = result[0] is not source[0]
 
     def run(top: int, bottom: int) -> None:
         step = max(1, (STRIP_BLOCKS if direct else _CACHED_BLOCKS) // width)
@@ -77,17 +83,12 @@ def apply_planes(
                 outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
                 planes = [n for p in inputs + outputs for n in (p.ctypes.data, p.strides[0])]
                 segments = len(patch), edges.ctypes.data, patch.ctypes.data
-                kernel(stop - start, start, width, *segments, tables, *planes)
+                kernel(stop - start, start, width, *segments, *constants, *planes)
                 for strip, written in zip(wanted, outputs, strict=True):
                     if written is not strip:
                         strip[...] = written
 
-    count = max(1, min(threads or cores(), height * width // _WORTH_A_THREAD))
-    bounds = [height * part // count for part in range(count + 1)]
-    others = [_pool(os.getpid()).submit(run, *bounds[i : i + 2]) for i in range(1, count)]
-    run(*bounds[:2])
-    for other in others:
-        other.result()
+    share_rows(run, height, width, threads)
 
 
 def _readable(strip: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 TABLE_SIZE = 65536
 POSITIONS = np.linspace(0, 1, TABLE_SIZE)
+LUMA = np.array([0.299, 0.587, 0.114])  # of sRGB-encoded values, as in BT.601 and JPEG
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -27,12 +28,6 @@ def linear_to_srgb(light: np.ndarray) -> np.ndarray:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def _roll_off(light: np.ndarray) -> np.ndarray:
-    """Compress HDR highlights, reversibly. Twice reference white lands on SDR's white."""
-    knee, softness = 0.55, 0.22
-    return np.minimum(light, knee) + softness * np.log1p(np.maximum(light - knee, 0) / softness)
-
-
 def hlg_to_linear(signal: np.ndarray) -> np.ndarray:
     """BT.2100's inverse OETF, then its system gamma of 1.2 on each channel.
 
@@ -40,31 +35,43 @@ def hlg_to_linear(signal: np.ndarray) -> np.ndarray:
     """
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12)
-    return _roll_off((scene / 0.26496) ** 1.2)
+    return (scene / 0.26496) ** 1.2
 
 
 def pq_to_linear(signal: np.ndarray) -> np.ndarray:
     """BT.2100's EOTF, with reference white at 203 cd/m² (BT.2408)."""
     m1, m2, c1, c2, c3 = 0.1593017578125, 78.84375, 0.8359375, 18.8515625, 18.6875
     root = signal ** (1 / m2)
-    return _roll_off((np.maximum(root - c1, 0) / (c2 - c3 * root)) ** (1 / m1) * 10000 / 203)
+    return (np.maximum(root - c1, 0) / (c2 - c3 * root)) ** (1 / m1) * 10000 / 203
 
 
 @dataclass(frozen=True, eq=False)
 class ColorSpace:
-    """A transfer curve and primaries."""
+    """A transfer curve and primaries.
+
+    A pixel's sRGB twin is its light divided by a headroom of √(1 + squeeze · brightest channel²),
+    which takes HDR's peak to white and leaves shadows alone. The corrected twin is multiplied by
+    the same headroom, so highlights keep their order, and a stop is a stop at every level.
+    """
 
     linear: np.ndarray  # light at each of `POSITIONS`, rising; SDR white is 1
     to_srgb: np.ndarray  # 3×3, between linear values
 
+    @property
+    def squeeze(self) -> float:
+        """0 for SDR."""
+        return 1 - 1 / self.linear[-1] ** 2 if self.linear[-1] > 1.1 else 0.0
+
     def as_srgb(self, signal: np.ndarray) -> np.ndarray:
         """Float RGB in this space → its sRGB twin."""
         light = self.linear[np.rint(signal.clip(0, 1) * (TABLE_SIZE - 1)).astype(int)]
+        if self.squeeze:
+            light /= np.sqrt(1 + self.squeeze * light.max(-1, keepdims=True) ** 2)
         return linear_to_srgb((light @ self.to_srgb.T).clip(0, 1)).astype(np.float32)
 
     @cached_property
     def tables(self) -> np.ndarray:
-        """For the kernels: four curves in the order of use, then the matrix there and back.
+        """For the kernels: four curves in the order of use, the matrix there and back, `squeeze`.
 
         Curves that start from linear light are indexed by its square root, to resolve shadows.
         """
@@ -76,7 +83,7 @@ class ColorSpace:
             np.interp(POSITIONS**2 * peak, self.linear, POSITIONS),
         ]
         matrices = [self.to_srgb.ravel(), np.linalg.inv(self.to_srgb).ravel() / peak]
-        return np.concatenate([*curves, *matrices]).astype(np.float32)
+        return np.concatenate([*curves, *matrices, [self.squeeze]]).astype(np.float32)
 
 
 _PRIMARIES = {9: FROM_BT2020, 11: FROM_P3, 12: FROM_P3}

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uie_unfold.correction.value import IDENTITY, Correction
+from uie_unfold.correction.step import IDENTITY, Step
+from uie_unfold.correction.value import Correction
+
+_ROUNDS, _NUDGE = 6, 2e-3  # of Gauss–Newton, and of its finite differences
 
 
 def _homogeneous(picture: np.ndarray) -> np.ndarray:
@@ -30,22 +33,53 @@ def fit_grid(before: np.ndarray, after: np.ndarray, cells: int = 16) -> Correcti
 
 
 def fit_uniform(thumbnails: Sequence[np.ndarray], corrections: Sequence[Correction]) -> Correction:
-    """The one matrix that comes closest to what each Correction does to its thumbnail.
+    """The one cell that comes closest to what each of a model's Corrections does to its thumbnail.
 
     A plain average of the cells would apply each to colours that it was never meant for, so the
     average only settles what the thumbnails leave open.
     """
     pairs = zip(thumbnails, corrections, strict=True)
-    after = np.array([correction.apply(picture) for picture, correction in pairs]).reshape(-1, 3)
-    x = _homogeneous(np.array(thumbnails)).reshape(-1, 4)
-    average = np.mean([correction.grid.mean((0, 1)) for correction in corrections], axis=0)
+    after = np.array([c.adjusted(denoise=0).apply(picture) for picture, c in pairs])
+    steps = [correction.steps[0] for correction in corrections]
+    fit = _fit_matrix if all(step.is_plain for step in steps) else _fit_curved
+    step = fit(np.array(thumbnails), after, steps)
+    return Correction(steps=[step], denoise=max(correction.denoise for correction in corrections))
+
+
+def _fit_curved(before: np.ndarray, after: np.ndarray, steps: list[Step]) -> Step:
+    """Each channel has its own row and slope, so one trial nudges all three."""
+    before, after = (pictures[:, ::3, ::3].reshape(1, -1, 3) for pictures in (before, after))
+    averages = [step.averaged() for step in steps]
+    start = np.mean([np.c_[a.matrices[0, 0], np.log(a.slopes[0, 0])] for a in averages], axis=0)
+    softness = max(step.softness for step in steps)
+
+    def step_of(values: np.ndarray) -> Step:
+        return Step(values[None, None, :, :4], np.exp(values[:, 4]), softness)
+
+    def result(values: np.ndarray) -> np.ndarray:
+        return Correction(steps=[step_of(values)]).apply(before)[0].T.astype(np.float64)
+
+    values, ridge = start, 3e-4 * np.eye(5)
+    for _ in range(_ROUNDS):
+        now = result(values)
+        slopes = np.stack([result(values + _NUDGE * unit) - now for unit in np.eye(5)], 1) / _NUDGE
+        gram = slopes @ slopes.swapaxes(1, 2) / now.shape[1] + ridge
+        pull = slopes @ (after[0].T - now)[..., None] / now.shape[1]
+        values = values + np.linalg.solve(gram, pull + ridge @ (start - values)[..., None])[..., 0]
+        values[:, :4] = step_of(values).with_ends_of(*steps).matrices[0, 0]
+    return step_of(values)
+
+
+def _fit_matrix(before: np.ndarray, after: np.ndarray, steps: list[Step]) -> Step:
+    x, after = _homogeneous(before).reshape(-1, 4), after.reshape(-1, 3)
+    average = np.mean([step.matrices.mean((0, 1)) for step in steps], axis=0)
     # Where the result is clipped, any overshoot is as good as the bound itself.
     averaged = x @ average.T
     after = np.where((after >= 1) & (averaged > 1) | (after <= 0) & (averaged < 0), averaged, after)
     gram, ridge = x.T @ x / len(x), 1e-3
     matrix = _solve(gram, x.T @ after / len(x), average, ridge)
     # White stays as white as the Corrections leave it, at the least cost to the fit.
-    white = np.min([correction.grid.sum(3).min((0, 1)) for correction in corrections], axis=0)
+    white = np.min([step.matrices.sum(3).min((0, 1)) for step in steps], axis=0)
     cheapest = np.linalg.solve(gram + ridge * np.eye(4), np.ones(4))
     shortfall = np.maximum(np.minimum(white, 1) - matrix.sum(1), 0)
-    return Correction.uniform(matrix + np.outer(shortfall, cheapest / cheapest.sum()))
+    return Step((matrix + np.outer(shortfall, cheapest / cheapest.sum()))[None, None])

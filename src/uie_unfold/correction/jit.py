@@ -6,14 +6,16 @@ tens of milliseconds, so nothing is cached on disk. ctypes releases the GIL duri
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from llvmlite import binding, ir
 
 FLOAT = ir.FloatType()
+FLOAT32 = np.dtype(np.float32)
 INDEX = ir.IntType(64)
 _LANE = ir.IntType(32)
 _compiling = threading.Lock()
@@ -41,6 +43,27 @@ class Vector:
     def __mul__(self, other: "Vector | float") -> "Vector":
         return self._emit(self.code.builder.fmul, other)
 
+    def __truediv__(self, other: "Vector | float") -> "Vector":
+        return self._emit(self.code.builder.fdiv, other)
+
+    def __abs__(self) -> "Vector":
+        return self._call("fabs")
+
+    def _call(self, name: str) -> "Vector":
+        kind = self.value.type
+        result = self.code.intrinsic(f"llvm.{name}.v{kind.count}f32", kind, [self.value])
+        return Vector(self.code, result)
+
+    def by_sign(self, negative: "Vector", positive: "Vector") -> "Vector":
+        builder = self.code.builder
+        bits = builder.bitcast(self.value, ir.VectorType(_LANE, self.value.type.count))
+        is_negative = builder.icmp_signed("<", bits, bits.type(0))
+        return Vector(self.code, builder.select(is_negative, negative.value, positive.value))
+
+    def lanes(self, indices: Iterable[int]) -> "Vector":
+        """These lanes, in this order."""
+        return Vector(self.code, self.code.shuffle(self.value, self.value, indices))
+
     def _keep_if(self, comparison: str, other: "Vector | float") -> "Vector":
         builder, bound = self.code.builder, self._operand(other)
         holds = builder.fcmp_ordered(comparison, self.value, bound)
@@ -49,14 +72,15 @@ class Vector:
     def at_least(self, other: "Vector | float") -> "Vector":
         return self._keep_if(">", other)
 
+    def at_most(self, other: "Vector | float") -> "Vector":
+        return self._keep_if("<", other)
+
     def clip(self) -> "Vector":
         """To [0, 1]. NaN becomes 0."""
-        return self.at_least(0)._keep_if("<", 1)
+        return self.at_least(0).at_most(1)
 
     def sqrt(self) -> "Vector":
-        kind = self.value.type
-        root = self.code.intrinsic(f"llvm.sqrt.v{kind.count}f32", kind, [self.value])
-        return Vector(self.code, root)
+        return self._call("sqrt")
 
 
 def dot(weights: Sequence[Vector | float], values: Sequence[Vector]) -> Vector:
@@ -113,35 +137,51 @@ class Code:
         builder.branch(test)
         builder.position_at_end(after)
 
+    def across(self, width: ir.Value, lanes: int) -> Iterator[tuple[ir.Value, int]]:
+        """Loop over a row `lanes` at a time, then singly. Yields the position and the count."""
+        x = INDEX(0)
+        for count in (lanes, 1):
+            with self.loop(x, self.offset(width, 1, 1 - count), count) as x:
+                yield x, count
+
     def read(self, address: ir.Value, kind: ir.Type) -> ir.Value:
         return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=1)
 
-    def _shuffle(self, first: ir.Value, second: ir.Value, lanes: Sequence[int]) -> ir.Value:
-        return self.builder.shuffle_vector(first, second, _lanes(lanes))
+    def shuffle(self, first: ir.Value, second: ir.Value, lanes: Iterable[int]) -> ir.Value:
+        return self.builder.shuffle_vector(first, second, _lanes([int(lane) for lane in lanes]))
 
     def spread(self, scalar: ir.Value, lanes: int) -> Vector:
         """One float or integer in every lane."""
         if scalar.type != FLOAT:
             scalar = self.builder.sitofp(scalar, FLOAT)
         single = self.builder.insert_element(ir.VectorType(FLOAT, 1)(0.0), scalar, _LANE(0))
-        return Vector(self, self._shuffle(single, single, [0] * lanes))
+        return Vector(self, self.shuffle(single, single, [0] * lanes))
 
     def ramp(self, start: ir.Value, lanes: int) -> Vector:
         """start, start + 1, …"""
-        steps = ir.VectorType(FLOAT, lanes)([float(lane) for lane in range(lanes)])
-        return self.spread(start, lanes) + Vector(self, steps)
+        return self.spread(start, lanes) + self.constant(np.arange(lanes))
+
+    def constant(self, values: np.ndarray) -> Vector:
+        return Vector(self, ir.VectorType(FLOAT, len(values))([float(value) for value in values]))
 
     def floats(self, address: ir.Value, count: int, lanes: int) -> list[Vector]:
         """`count` floats from memory, each in every lane."""
         addresses = (self.offset(address, index, 4) for index in range(count))
         return [self.spread(self.read(at, FLOAT), lanes) for at in addresses]
 
-    def load(self, address: ir.Value, dtype: np.dtype, group: int, lanes: int) -> list[Vector]:
-        """Read `lanes` groups of interleaved samples, as one vector per place in the group."""
-        packed = self.read(address, ir.VectorType(_element(dtype), group * lanes))
-        parts = [
-            self._shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)
-        ]
+    def load(
+        self, addresses: Sequence[ir.Value], dtype: np.dtype, group: int, lanes: int
+    ) -> list[Vector]:
+        """Read `lanes` groups of interleaved samples, as one vector per place in the group.
+
+        What is at several addresses is summed first, which saves unpacking each.
+        """
+        runs = [self.read(at, ir.VectorType(_element(dtype), group * lanes)) for at in addresses]
+        if len(runs) > 1 and dtype.kind != "f":
+            wide = ir.VectorType(ir.IntType(16 * dtype.itemsize), group * lanes)
+            runs = [self.builder.zext(run, wide) for run in runs]
+        packed = reduce(self.builder.fadd if dtype.kind == "f" else self.builder.add, runs)
+        parts = [self.shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)]
         if dtype.kind != "f":
             parts = [self.builder.uitofp(part, ir.VectorType(FLOAT, lanes)) for part in parts]
         return [Vector(self, part) for part in parts]
@@ -154,9 +194,9 @@ class Code:
             kind = ir.VectorType(_element(dtype), lanes)
             parts = [self.builder.trunc(self._round(vector), kind) for vector in vectors]
         a, b, c, d = (parts * 4)[:4]
-        halves = self._shuffle(a, b, range(2 * lanes)), self._shuffle(c, d, range(2 * lanes))
+        halves = self.shuffle(a, b, range(2 * lanes)), self.shuffle(c, d, range(2 * lanes))
         order = [part * lanes + lane for lane in range(lanes) for part in range(len(parts))]
-        packed = self._shuffle(*halves, order)
+        packed = self.shuffle(*halves, order)
         self.builder.store(
             packed, self.builder.inttoptr(address, packed.type.as_pointer()), align=1
         )

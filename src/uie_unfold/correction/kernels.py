@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from llvmlite import ir
 
 from uie_unfold.correction.colorspace import TABLE_SIZE
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
+from uie_unfold.correction.step import MATRIX, TINY, Form
 
 LANES = 16
 
@@ -43,12 +45,22 @@ class Packed:
     channels: int
     rows_per_block = (1,)
 
+    @property
+    def size(self) -> int:
+        """Of a pixel, in bytes."""
+        return self.channels * self.dtype.itemsize
+
+    @property
+    def peak(self) -> int:
+        return 1 if self.dtype.kind == "f" else int(np.iinfo(self.dtype).max)
+
     def emit(
         self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
     ) -> None:
-        size = self.channels * self.dtype.itemsize
-        peak = 1 if self.dtype.kind == "f" else np.iinfo(self.dtype).max
-        samples = code.load(code.offset(source(0)[0], x, size), self.dtype, self.channels, lanes)
+        size, peak = self.size, self.peak
+        samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
+        if self.dtype.kind == "f":
+            samples[:3] = [sample.clip() for sample in samples[:3]]
         colors = [color * peak for color in correct([s * (1 / peak) for s in samples[:3]])]
         code.store(code.offset(result(0)[0], x, size), self.dtype, colors + samples[3:])
 
@@ -84,19 +96,23 @@ class Yuv:
         matrix[2] = [*swing * ([1, 0, 0] - luma) / (2 - 2 * kr), 128 * unit]
         return matrix
 
+    @cached_property
+    def to_rgb(self) -> np.ndarray:
+        return np.linalg.inv(self.from_rgb())
+
     def emit(
         self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
     ) -> None:
         # The way leads through RGB because clipping must happen there: clipped luma under
         # unclipped chroma turns highlights pink.
-        to_yuv, to_rgb = self.from_rgb(), np.linalg.inv(self.from_rgb())
+        to_yuv, to_rgb = self.from_rgb(), self.to_rgb
         dtype, across = self.dtype, self.block_width
         size = dtype.itemsize
-        chroma = [code.load(code.offset(p, x, size), dtype, 1, lanes)[0] for p in source(0)[1:]]
+        chroma = [code.load([code.offset(p, x, size)], dtype, 1, lanes)[0] for p in source(0)[1:]]
         tints = [dot(row[1:], chroma) for row in to_rgb[:3]]
         block: list[list[Vector]] = []
         for y in range(self.block_height):
-            lumas = code.load(code.offset(source(y)[0], x, across * size), dtype, across, lanes)
+            lumas = code.load([code.offset(source(y)[0], x, across * size)], dtype, across, lanes)
             colors = [correct([(v * to_rgb[0, 0] + t).clip() for t in tints]) for v in lumas]
             lumas = [dot(to_yuv[0], color) for color in colors]
             code.store(code.offset(result(y)[0], x, across * size), dtype, lumas)
@@ -112,44 +128,80 @@ def _times(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
     return [dot(matrix[row * size : (row + 1) * size], color) for row in range(3)]
 
 
-def _correct(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
-    return [channel.clip() for channel in _times(matrix, color)]
+def cell_size(form: Form) -> int:
+    """How many numbers a step has in each cell: its matrix, then its slopes."""
+    return MATRIX + 3 * form.curved
 
 
-def _correct_managed(
-    code: Code, tables: ir.Value, lanes: int, matrix: list[Vector], color: list[Vector]
+def _limit(value: Vector, before: Vector, softness: Vector) -> Vector:
+    toe = before * softness + TINY
+    shoulder = toe + (softness * -1 + (1 - 2 * TINY))
+    straight = value.at_least(toe).at_most(shoulder)
+    excess = value - straight
+    room = excess.by_sign(toe, shoulder * -1 + 1)
+    return straight + excess * (room / (abs(excess) + room))
+
+
+def _step(form: Form, numbers: list[Vector], color: list[Vector]) -> list[Vector]:
+    """`Step`'s formula. `numbers` is its cell, then its softness, shadows and highlights."""
+    softness, shadows, highlights = numbers[-3:]
+    result = []
+    for index, v in enumerate(_times(numbers[:MATRIX], color)):
+        v = _limit(v, color[index], softness) if form.soft else v.clip()
+        if form.curved:
+            lifted = v * numbers[MATRIX + index]
+            v = lifted / (lifted + (v * -1 + 1))
+        if form.toned:
+            rest = v * -1 + 1
+            v = (v + v * rest * (shadows * rest * rest + highlights * v * v)).clip()
+        result.append(v)
+    return result
+
+
+def _chain(steps: list[tuple[Form, list[Vector]]], color: list[Vector]) -> list[Vector]:
+    for form, numbers in steps:
+        color = _step(form, numbers, color)
+    return color
+
+
+def _managed(
+    code: Code, tables: ir.Value, lanes: int, correct: Correct, color: list[Vector]
 ) -> list[Vector]:
-    """Correct the pixel's sRGB twin, and come back (see `ColorSpace.tables`).
+    """Correct the pixel's sRGB twin, and come back (see `ColorSpace`).
 
-    What sRGB cannot hold, wide-gamut colour and HDR highlights, is set aside. It returns to a
-    channel to the extent that the correction left that channel alone.
+    Colour that sRGB cannot hold is set aside. It returns to a channel to the extent that the
+    correction left that channel alone.
     """
 
     def curve(index: int, position: Vector) -> Vector:
         return code.look_up(code.offset(tables, index, 4 * TABLE_SIZE), TABLE_SIZE, position)
 
-    matrices = code.floats(code.offset(tables, 4, 4 * TABLE_SIZE), 18, lanes)
-    light = _times(matrices[:9], [curve(0, channel) for channel in color])
+    *matrices, squeeze = code.floats(code.offset(tables, 4, 4 * TABLE_SIZE), 19, lanes)
+    own = [curve(0, channel) for channel in color]
+    brightest = own[0].at_least(own[1]).at_least(own[2])
+    headroom = (brightest * brightest * squeeze + 1).sqrt()
+    light = [channel / headroom for channel in _times(matrices[:9], own)]
     twin = [curve(1, channel.clip().sqrt()) for channel in light]
     restored = []
-    for whole, before, after in zip(light, twin, _correct(matrix, twin), strict=True):
-        kept = ((after - before).at_least(before - after) * -4 + 1).at_least(0)
-        restored.append(curve(2, after) + (whole - whole.clip()) * kept)
+    for whole, before, after in zip(light, twin, correct(twin), strict=True):
+        kept = (abs(after - before) * -4 + 1).at_least(0)
+        restored.append((curve(2, after) + (whole - whole.clip()) * kept) * headroom)
     return [curve(3, channel.clip().sqrt()) for channel in _times(matrices[9:], restored)]
 
 
 @cache
-def band_kernel(layout: Layout, *, managed: bool) -> Callable[..., None]:
-    """Compile `kernel(rows, first_row, width, segments, edges, patches, tables, *planes)`.
+def band_kernel(layout: Layout, forms: tuple[Form, ...], *, managed: bool) -> Callable[..., None]:
+    """Compile `kernel(rows, first_row, width, segments, edges, patches, fixed, tables, *planes)`.
 
-    Between two rows and two columns of the grid, each of the 12 coefficients is
-    a + b·x + c·y + d·x·y; `patches` holds a, b, c, d for each segment of the row, and `edges` the
-    segments' bounds. `planes` is an address and a stride for each source plane, then for each
-    result plane. Source and result must not overlap.
+    Between two rows and two columns of the grid, each number of the steps that vary is
+    a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each such segment, and `edges` the
+    segments' bounds. `fixed` holds the steps' other numbers, in order. `planes` is an address and
+    a stride for each source plane, then for each result plane. The two must not overlap.
     """
     heights = layout.rows_per_block
-    code = Code(7 + 4 * len(heights))
-    rows, first_row, width, segments, edges, patches, tables, *planes = code.arguments
+    count = sum(cell_size(form) for form in forms if form.varies)
+    code = Code(8 + 4 * len(heights))
+    rows, first_row, width, segments, edges, patches, fixed, tables, *planes = code.arguments
     pairs = list(zip(planes[::2], planes[1::2], strict=True))
 
     def starts(planes: list[tuple[ir.Value, ir.Value]], row: int) -> list[ir.Value]:
@@ -164,12 +216,21 @@ def band_kernel(layout: Layout, *, managed: bool) -> Callable[..., None]:
         end = code.read(code.offset(edges, code.offset(segment, 1, 1), 8), INDEX)
         # A vector may overrun its segment, since the next one writes those pixels again.
         for lanes in (LANES, 1):
-            patch = code.floats(code.offset(patches, segment, 48 * 4), 48, lanes)
+            patch = code.floats(code.offset(patches, segment, 16 * count), 4 * count, lanes)
             down = code.spread(code.offset(first_row, y, 1), lanes)
-            line = [patch[i] + patch[24 + i] * down for i in range(24)]
+            line = [patch[i] + patch[2 * count + i] * down for i in range(2 * count)]
+            constants = code.floats(
+                fixed, sum(map(cell_size, forms)) + 3 * len(forms) - count, lanes
+            )
             with code.loop(x, code.minimum(end, code.offset(width, 1, 1 - lanes)), lanes) as x:
                 along = code.ramp(x, lanes)
-                matrix = [line[i] + line[12 + i] * along for i in range(12)]
-                correct = partial(_correct_managed, code, tables, lanes) if managed else _correct
-                layout.emit(code, source, result, x, lanes, partial(correct, matrix))
+                varying = (line[i] + line[count + i] * along for i in range(count))
+                still, steps = iter(constants), []
+                for form in forms:
+                    cell = islice(varying if form.varies else still, cell_size(form))
+                    steps.append((form, [*cell, *islice(still, 3)]))
+                correct: Correct = partial(_chain, steps)
+                if managed:
+                    correct = partial(_managed, code, tables, lanes, correct)
+                layout.emit(code, source, result, x, lanes, correct)
     return code.compile()

@@ -3,6 +3,7 @@
 import numpy as np
 
 _INVERSE = {6: 8, 8: 6}  # the others undo themselves
+OF_QUARTER_TURNS = (1, 8, 3, 6)  # for pixels that are upright after so many turns anticlockwise
 
 
 def upright(stored: np.ndarray, orientation: int) -> np.ndarray:

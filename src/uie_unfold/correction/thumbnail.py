@@ -1,48 +1,109 @@
-"""The small square picture that Corrections are estimated from."""
+"""Small square pictures of large ones, at a cost that does not grow with the picture."""
 
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 
 import numpy as np
+from llvmlite import ir
 
 from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.correction.jit import FLOAT32, INDEX, Code
 from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.orientation import upright
+from uie_unfold.correction.step import WHOLE, Window
 
 SAMPLES = 4  # along each side of a thumbnail's pixel
+_NATIVE = (np.uint8, np.uint16, np.float32)
 
 
-@lru_cache(maxsize=32)
-def _lattice(length: int, count: int) -> np.ndarray:
+@lru_cache(maxsize=64)
+def _lattice(length: int, count: int, start: float, stop: float) -> np.ndarray:
     """Evenly spread indices, symmetric so that a mirrored picture gives the mirrored result."""
-    half = ((np.arange(count // 2) + 0.5) * length / count).astype(np.intp)
-    return np.concatenate([half, length - 1 - half[::-1]])
+    first = min(round(start * length), length - 1)
+    span = max(round(stop * length) - first, 1)
+    half = ((np.arange(count // 2) + 0.5) * span / count).astype(np.int64)
+    return first + np.concatenate([half, span - 1 - half[::-1]])
 
 
-def shrink(pixels: np.ndarray, side: int) -> np.ndarray:
-    """Average a fixed number of samples, so that the cost does not grow with the picture."""
-    rows, columns = (_lattice(length, side * SAMPLES) for length in pixels.shape[:2])
-    points = pixels[rows].take(columns, axis=1)
-    lines = points.reshape(side, SAMPLES, -1).sum(1, dtype=np.float32)
-    groups = lines.reshape(side, side, SAMPLES, -1)
-    total = np.add.reduce([groups[:, :, sample] for sample in range(SAMPLES)])
-    return total / np.float32(SAMPLES**2)
+@cache
+def _kernel(dtype: np.dtype, samples: int) -> Callable[..., None]:
+    """`kernel(plane, side, row offsets, column offsets, result)`: sums of samples × samples."""
+    code = Code(5)
+    plane, side, rows, columns, result = code.arguments
+
+    def offsets(table: ir.Value, index: ir.Value) -> list[ir.Value]:
+        first = code.offset(table, index, 8 * samples)
+        return [code.read(code.offset(first, n, 8), INDEX) for n in range(samples)]
+
+    with code.loop(INDEX(0), side) as y:
+        lines = [code.offset(plane, offset, 1) for offset in offsets(rows, y)]
+        with code.loop(INDEX(0), side) as x:
+            points = [code.offset(line, at, 1) for at in offsets(columns, x) for line in lines]
+            total = code.load(points, dtype, 1, 1)
+            code.store(code.offset(result, code.offset(x, y, side), 4), FLOAT32, total)
+    return code.compile()
 
 
-def thumbnail(pixels: np.ndarray, side: int, space: ColorSpace | None = None) -> np.ndarray:
-    """RGB or RGBA of any depth → (side, side, 3) float sRGB."""
-    small = np.nan_to_num(shrink(pixels, side))
-    if pixels.dtype.kind != "f":
-        small /= np.iinfo(pixels.dtype).max
-    colors = small[..., :3]
-    if small.shape[2] == 4 and (seen := small[..., 3] > 0.5).any():
-        colors[~seen] = colors[seen].mean(0)  # a mosaic's empty border says nothing of the water
-    return space.as_srgb(colors) if space else colors.clip(0, 1)
+def shrink(plane: np.ndarray, window: Window, samples: int, result: np.ndarray) -> None:
+    """Fill the square `result` with sums of evenly spread samples."""
+    count = len(result) * samples
+    rows = _lattice(plane.shape[0], count, *window[:2])
+    columns = _lattice(plane.shape[1], count, *window[2:])
+    if plane.dtype not in _NATIVE:
+        plane = plane[rows[:, None], columns].astype(np.float32)
+        rows = columns = np.arange(count, dtype=np.int64)
+    rows, columns = rows * plane.strides[0], columns * plane.strides[1]
+    tables = rows.ctypes.data, columns.ctypes.data
+    _kernel(plane.dtype, samples)(plane.ctypes.data, len(result), *tables, result.ctypes.data)
 
 
-def yuv_thumbnail(
-    planes: list[np.ndarray], layout: Yuv, side: int, space: ColorSpace | None
-) -> np.ndarray:
-    """`thumbnail` for a video frame."""
-    small = np.concatenate([shrink(plane, side) for plane in planes], axis=2)
-    to_rgb = np.linalg.inv(layout.from_rgb())[:3].astype(np.float32)
-    colors = small @ to_rgb[:, :3].T + to_rgb[:, 3]
-    return space.as_srgb(colors) if space else colors.clip(0, 1)
+@dataclass(frozen=True)
+class Picture:
+    """Pixels of any depth, layout and colour space, as something to take thumbnails of."""
+
+    planes: Sequence[np.ndarray]  # R, G, B and perhaps alpha; or Y′, Cb and Cr
+    space: ColorSpace | None = None
+    yuv: Yuv | None = None
+    empty: np.ndarray | None = None  # true where a map has no data
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, space: ColorSpace | None = None) -> "Picture":
+        return cls([pixels[..., channel] for channel in range(pixels.shape[2])], space)
+
+    def upright(self, orientation: int) -> "Picture":
+        planes = [upright(plane, orientation) for plane in self.planes]
+        empty = None if self.empty is None else upright(self.empty, orientation)
+        return replace(self, planes=planes, empty=empty)
+
+    def sample(self, side: int, window: Window = WHOLE, samples: int = SAMPLES) -> np.ndarray:
+        """(side, side, 3 or 4) float sRGB and alpha, planar in memory."""
+        small = np.zeros((len(self.planes) if self.empty is None else 4, side, side), np.float32)
+        for plane, result in zip(self.planes, small, strict=False):
+            shrink(plane, window, samples, result)
+        small /= samples**2
+        dtype = self.planes[0].dtype
+        if self.yuv:
+            to_rgb = self.yuv.to_rgb[:3].astype(np.float32)
+            small = (to_rgb[:, :3] @ small.reshape(3, -1) + to_rgb[:, 3:]).reshape(small.shape)
+        elif dtype.kind == "f":
+            np.nan_to_num(small, copy=False)
+        else:
+            small /= np.iinfo(dtype).max
+        if self.empty is not None:
+            holes = np.empty((side, side), np.float32)
+            shrink(self.empty.view(np.uint8), window, samples, holes)
+            small[len(self.planes) :] = 1
+            small *= holes == 0
+        colors = small.clip(0, 1, out=small).transpose(1, 2, 0)
+        if self.space:
+            colors[..., :3] = self.space.as_srgb(colors[..., :3])
+        return colors
+
+    def thumbnail(self, side: int) -> np.ndarray:
+        """(side, side, 3) of the whole frame. What is transparent gets the rest's mean colour."""
+        small = self.sample(side)
+        colors = small[..., :3]
+        if small.shape[2] == 4 and (seen := small[..., 3] > 0.5).any():
+            colors[~seen] = colors[seen].mean(0)
+        return colors

@@ -1,58 +1,77 @@
 """The Correction."""
 
-import json
-import math
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from uie_unfold.correction.apply import apply_planes
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.kernels import Packed
-from uie_unfold.errors import UserError
-from uie_unfold.files import atomic
+from uie_unfold.correction import detail, stored
+from uie_unfold.correction.apply import apply_steps
+from uie_unfold.correction.colorspace import LUMA, ColorSpace
+from uie_unfold.correction.denoise import denoise, kept_noise
+from uie_unfold.correction.edit import UNEDITED, Edit
+from uie_unfold.correction.kernels import Layout, Packed, Yuv
+from uie_unfold.correction.orientation import as_stored, upright
+from uie_unfold.correction.step import SOFTNESS, UNCHANGED, WHOLE, Step, Window, common_shape
+from uie_unfold.correction.thumbnail import Picture
 
-FORMAT = "uie-unfold correction"
-FORMAT_VERSION = 1
-IDENTITY = np.eye(3, 4, dtype=np.float32)
-MAX_STRENGTH = 2.0
 _GAMMA = 2.2  # turns a gain on light into a gain on sRGB values
 _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
+_TINT_STOPS = np.array([0.3, -0.2, 0.3])
+_TONE_INWARD, _TONE_OUTWARD = 1.5, 0.9  # a step's tones at a slider's ends: toward grey, and away
+_SOFTEST = 0.8
+_FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
+_FINER = 3  # an odd number of cells for each one keeps a moved grid's corners
 
 
-def check_pixels(pixels: np.ndarray) -> None:
+def check_pixels(pixels: object) -> None:
     """Raise unless this is an array that a Correction applies to."""
+    if not isinstance(pixels, np.ndarray):
+        raise TypeError(f"Expected a NumPy array, got {type(pixels).__name__}. Use numpy.asarray.")
     if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
         raise ValueError(f"Expected height × width × 3 (RGB) or × 4 (RGBA), got {pixels.shape}.")
     if pixels.dtype.kind != "f" and pixels.dtype.str[1:] not in ("u1", "u2"):
         raise TypeError(f"Expected uint8, uint16 or floats in [0, 1], got {pixels.dtype}.")
+    if pixels.dtype.kind == "f" and (pixels[::8, ::8] > _FLOAT_HEADROOM).any():
+        raise ValueError("Float pixels must be in [0, 1]. Divide by 255 first.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Correction:
-    """A coarse grid of 3×4 colour matrices, interpolated over the frame.
+    """What happens to each colour at each place in the frame. Only this package knows its parts.
 
-    `grid` is (rows, columns, 3, 4). Each matrix sits at the centre of its cell and maps
-    (R, G, B, 1), sRGB-encoded in [0, 1], to the corrected R, G, B.
+    `Correction(grid)` is a (rows, columns, 3, 4) grid of matrices. Each sits at the centre of its
+    cell and maps (R, G, B, 1), sRGB-encoded in [0, 1], to the corrected R, G, B.
 
     >>> brighter = Correction.identity().adjusted(exposure=1)
     >>> brighter.apply(np.full((1, 1, 3), 100, np.uint8)).tolist()
     [[[137, 137, 137]]]
     """
 
-    grid: np.ndarray
+    steps: Sequence[Step]
+    detail: float  # local contrast, after the steps
+    denoise: float  # how much of the colour noise that the steps amplify is taken back
+    orientation: int  # EXIF's, of the pixels that the grids are laid out for
 
-    def __post_init__(self) -> None:
-        grid = np.array(self.grid, np.float32, order="C")
-        if grid.shape[2:] != (3, 4) or not grid.size or not np.isfinite(grid).all():
-            raise ValueError(f"Expected a finite rows × columns × 3 × 4 grid, got {grid.shape}.")
-        grid.flags.writeable = False
-        object.__setattr__(self, "grid", grid)
+    def __init__(
+        self,
+        grid: Any = None,
+        *,
+        steps: Iterable[Step] | None = None,
+        detail: float = 0.0,
+        denoise: float = 0.0,
+        orientation: int = 1,
+    ) -> None:
+        steps = (Step(grid),) if steps is None else tuple(steps)
+        self.__dict__.update(steps=steps, detail=detail, denoise=denoise, orientation=orientation)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Correction) and np.array_equal(self.grid, other.grid)
+        return isinstance(other, Correction) and self.digest() == other.digest()
 
     def __hash__(self) -> int:
         return hash(self.grid.shape)
@@ -64,26 +83,116 @@ class Correction:
 
     @classmethod
     def identity(cls) -> "Correction":
-        return cls.uniform(IDENTITY)
+        return cls(steps=[UNCHANGED])
+
+    @property
+    def grid(self) -> np.ndarray:
+        """The first step's matrices."""
+        return self.steps[0].matrices
 
     @property
     def is_identity(self) -> bool:
-        return bool((self.grid == IDENTITY).all())
+        return not self.detail and all(step.is_identity for step in self.steps)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether a colour's result is the same everywhere, apart from denoising."""
+        return not self.detail and common_shape(*self.steps) == (1, 1)
+
+    def digest(self) -> object:
+        """Plain values for JSON, which are equal for equal Corrections and in every release."""
+        plain = (len(self.steps), self.detail, self.denoise, self.orientation) == (1, 0, 0, 1)
+        return self.grid.tolist() if plain and self.steps[0].is_plain else stored.parts(vars(self))
+
+    def turned(self, orientation: int) -> "Correction":
+        """The same, for pixels that are stored in this EXIF orientation. 1 is upright."""
+        orientation = orientation if 1 <= orientation <= 8 else 1
+        if orientation == self.orientation:
+            return self
+
+        def turn(grid: np.ndarray) -> np.ndarray:
+            return as_stored(upright(grid, self.orientation), orientation)
+
+        steps = [step.map_grids(turn) for step in self.steps]
+        return replace(self, steps=steps, orientation=orientation)
+
+    def placed(self, window: Window) -> "Correction":
+        """For a larger frame, of which this one's is the `window`."""
+        if window == WHOLE or self.is_uniform:
+            return self
+        rows, columns = common_shape(*self.steps)
+        shape = (
+            rows if window[:2] == WHOLE[:2] else _FINER * rows,
+            columns if window[2:] == WHOLE[2:] else _FINER * columns,
+        )
+        return replace(self, steps=[step.resampled(shape, window) for step in self.steps])
+
+    def then(self, other: "Correction") -> "Correction":
+        """This one, and `other` on its result. Detail and denoising come after both."""
+        steps = [
+            s for s in (*self.steps, *other.turned(self.orientation).steps) if not s.is_identity
+        ]
+        return replace(
+            self,
+            steps=steps or [UNCHANGED],
+            detail=self.detail + other.detail,
+            denoise=max(self.denoise, other.denoise),
+        )
 
     def blend(self, other: "Correction", share: float) -> "Correction":
-        """This one at 0 and `other` at 1. The grids must match, or one must be uniform."""
-        return Correction((1 - share) * self.grid + share * other.grid)
+        """This one at 0 and `other` at 1."""
+        pairs = zip_longest(self.steps, other.turned(self.orientation).steps, fillvalue=UNCHANGED)
+        return replace(
+            self,
+            steps=[first.blend(second, share) for first, second in pairs],
+            detail=self.detail + share * (other.detail - self.detail),
+            denoise=max(self.denoise, other.denoise),  # it follows the gain by itself
+        )
 
-    def adjusted(
-        self, *, strength: float = 1.0, warmth: float = 0.0, exposure: float = 0.0
-    ) -> "Correction":
-        """Scale the change by `strength`, then warm it (−1 to 1) and expose it (in stops)."""
-        if not 0 <= strength <= MAX_STRENGTH:
-            raise ValueError(f"strength must be from 0 to {MAX_STRENGTH:g}, got {strength}.")
-        if not math.isfinite(warmth + exposure):
-            raise ValueError("warmth and exposure must be finite.")
-        gains = 2 ** ((exposure + warmth * _WARMTH_STOPS) / _GAMMA)
-        return Correction(gains[:, None] * Correction.identity().blend(self, strength).grid)
+    def averaged(self) -> "Correction":
+        """The mean of the cells."""
+        return replace(self, steps=[step.averaged() for step in self.steps])
+
+    def recentered(self, other: "Correction") -> "Correction":
+        """This one's variation over the frame, around the average of `other`."""
+        steps = []
+        for own, wanted in zip_longest(self.steps, other.steps, fillvalue=UNCHANGED):
+            before, after = own.averaged(), wanted.averaged()
+            matrices = own.matrices + (after.matrices - before.matrices)
+            moved = replace(
+                after, matrices=matrices, slopes=own.slopes * after.slopes / before.slopes
+            )
+            steps.append(moved.with_ends_of(own, wanted))
+        return replace(self, steps=steps)
+
+    def adjusted(self, edit: Edit = UNEDITED, /, **sliders: float | None) -> "Correction":
+        """Scale the change by the strength, then apply the rest. `sliders` override `edit`."""
+        edit = edit.changed(**sliders)
+        scaled = self
+        if edit.strength != 1:
+            scaled = Correction.identity().turned(self.orientation).blend(self, edit.strength)
+        *steps, last = scaled.steps
+        stops = edit.exposure + edit.warmth * _WARMTH_STOPS + edit.tint * _TINT_STOPS
+        matrix = (np.eye(3) + edit.saturation * (np.eye(3) - LUMA)) * 2 ** (stops / _GAMMA)
+        if last.is_plain:  # then it is one matrix, and what it would have clipped is recovered
+            last, matrix = Step(matrix @ last.matrices), np.eye(3)
+        shadows, highlights = (
+            tone * (_TONE_INWARD if tone * inward > 0 else _TONE_OUTWARD)
+            for tone, inward in ((edit.shadows, 1), (edit.highlights, -1))
+        )
+        # The more the exposure is raised, the earlier the shoulder must begin.
+        softness = last.softness and max(last.softness, min(SOFTNESS + edit.exposure / 2, _SOFTEST))
+        wanted = Step(matrix @ UNCHANGED.matrices, np.ones(3), softness, shadows, highlights)
+        return replace(
+            scaled,
+            steps=[*steps, last] + [wanted] * (not wanted.is_identity),
+            detail=scaled.detail + edit.detail,
+            denoise=self.denoise if edit.denoise is None else edit.denoise,
+        )
+
+    def for_size(self, scale: float) -> "Correction":
+        """For a copy shrunk to `scale`, in which shrinking has already averaged the noise."""
+        return replace(self, denoise=self.denoise * min(scale, 1) ** 2)
 
     def apply(
         self,
@@ -102,29 +211,56 @@ class Correction:
         if self.is_identity:
             return pixels if in_place else pixels.copy()
         dtype = np.dtype(np.float32) if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
-        result = pixels if in_place else np.empty(pixels.shape, pixels.dtype)
-        # float64 alpha would lose digits in the kernel
-        alpha = pixels[..., 3:].copy() if pixels.dtype != dtype else None
+        direct = in_place and pixels.dtype == dtype and pixels.flags.carray
+        colors = pixels if direct else np.empty(pixels.shape, dtype)
         layout = Packed(dtype, pixels.shape[2])
-        apply_planes(self.grid, layout, [pixels], [result], space=space, threads=threads)
-        if alpha is not None:
-            result[..., 3:] = alpha
+        self._fill(Picture.of(pixels, space), layout, [pixels], [colors], threads)
+        if self.denoise:
+            denoise(colors, kept_noise(self._gains(), self.denoise), threads)
+        if direct or (not in_place and pixels.dtype == dtype):
+            return colors
+        result = pixels if in_place else pixels.copy()  # float64 alpha keeps all its digits
+        result[..., :3] = colors[..., :3]
         return result
+
+    def _gains(self) -> np.ndarray:
+        """Bringing 12-bit samples to their full range adds no noise, and is left out."""
+        steps = self.steps[1:] if self.steps[1:] and self.steps[0].only_scales else self.steps
+        shape = common_shape(*steps)
+        return reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
+
+    def apply_yuv(
+        self,
+        layout: Yuv,
+        source: Sequence[np.ndarray],
+        result: Sequence[np.ndarray],
+        space: ColorSpace | None = None,
+    ) -> None:
+        """Fill the planes of `result` from a video frame's. Video is not denoised."""
+        if self.is_identity:
+            for plane, original in zip(result, source, strict=True):
+                plane[...] = original
+        else:
+            self._fill(Picture(source, space, layout), layout, source, result, None)
+
+    def _fill(
+        self,
+        picture: Picture,
+        layout: Layout,
+        source: Sequence[np.ndarray],
+        result: Sequence[np.ndarray],
+        threads: int | None,
+    ) -> None:
+        steps = self.steps
+        if self.detail:
+            small = Correction(steps=steps).apply(picture.thumbnail(detail.SIDE))
+            steps = (*steps, detail.detail_step(small, self.detail))
+        apply_steps(steps, layout, source, result, space=picture.space, threads=threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON that `load` reads back exactly."""
-        stored = {"format": FORMAT, "version": FORMAT_VERSION, "grid": self.grid.tolist()}
-        with atomic(Path(path)) as partial:
-            partial.write_text(json.dumps(stored) + "\n")
+        stored.write(Path(path), vars(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Correction":
-        try:
-            stored = json.loads(Path(path).read_bytes())
-            if stored["format"] != FORMAT:
-                raise ValueError(stored["format"])
-            if stored["version"] > FORMAT_VERSION:
-                raise UserError(f"{path}: was saved by a newer uie-unfold. Upgrade to open it.")
-            return cls(stored["grid"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{path}: not a saved correction.") from error
+        return cls(**stored.read(Path(path)))

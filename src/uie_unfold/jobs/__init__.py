@@ -1,1 +1,1 @@
-"""Whole pieces of work, shared by the command line and the studio."""
+"""The work on one photo, clip, feed or survey."""

@@ -12,17 +12,18 @@ _BACKGROUND, _INK = "#1b1b1b", "#e6e6e6"
 
 def explanation_panels(still: Still, model: Model) -> dict[str, Image.Image]:
     """The input, the colour prior and each stage's result, by caption."""
-    explanation = model.explain(still.thumbnail(model.side))
-    picture = still.reduced(_SIDE).display().convert("RGB")
+    explanation = model.explain(still.picture)
+    small = still.reduced(_SIDE)
+    picture = small.display().convert("RGB")
     # The prior is signed and has no natural scale: mid grey is zero, and the extremes fill it.
     prior = 127.5 + 127.5 * explanation.prior / max(abs(explanation.prior).max(), 1e-6)
     panels = {
         "Input": picture,
         "Colour prior (grey is zero)": Image.fromarray(prior.astype(np.uint8)).resize(picture.size),
     }
-    previous = original = np.asarray(picture)
+    previous = np.asarray(picture)
     for number, correction in enumerate(explanation.stages, 1):
-        result = correction.apply(original)
+        result = np.asarray(still.previewed(small, correction).display().convert("RGB"))
         change, previous = abs(result - previous.astype(int)).mean(), result
         panels[f"Stage {number}: {change:.1f} levels' change"] = Image.fromarray(result)
     return panels

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -104,7 +103,7 @@ class LiveFeed:
             reason = "the source ended"
             try:
                 with streams.open_live(self._source) as container:
-                    for packet in container.demux(*container.streams.video[:1]):
+                    for packet in streams.live_packets(container, self.ended):
                         with suppress(av.InvalidDataError):  # lost packets heal at a key frame
                             yield from (f for f in packet.decode() if isinstance(f, av.VideoFrame))
             except av.FFmpegError as error:
@@ -149,10 +148,8 @@ class LiveFeed:
 
     def _deliver(self, received: LiveFrame) -> None:
         form, arrived = received.form, received.arrived
-        correction = self._enhancer.follow(
-            partial(form.thumbnail, form.planes(received.frame)), arrived
-        )
-        frame = form.corrected(received.frame, self._settings.adjust(correction))
+        correction = self._enhancer.follow(form.picture(received.frame), arrived)
+        frame = form.corrected(received.frame, correction.adjusted(self._settings.edit))
         if self._sink:
             try:
                 self._sink.send(frame, form, arrived)

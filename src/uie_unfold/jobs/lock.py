@@ -9,11 +9,13 @@ import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.cube import cube_text
+from uie_unfold.correction.scene import Scene
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo
+from uie_unfold.models.model import Model
 
 SAMPLES = 32
 
@@ -25,11 +27,11 @@ class Lock:
 
 
 def _sample(
-    source: Path, count: int, side: int, settings: Settings
-) -> list[tuple[np.ndarray, ColorSpace | None]]:
+    source: Path, count: int, model: Model, settings: Settings
+) -> list[tuple[Scene, ColorSpace | None]]:
     if not is_video(source):
         photo = read_photo(source)
-        return [(photo.thumbnail(side), photo.space)]
+        return [(model.look(photo.picture), photo.space)]
 
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
@@ -42,7 +44,7 @@ def _sample(
         with open_clip(source) as clip:
             frame = clip.frame_near(start + length * (index + 0.5) / count, exact=False)
             form = FrameFormat.of(frame)
-            samples.append((form.thumbnail(form.planes(frame), side), form.space))
+            samples.append((model.look(form.picture(frame)), form.space))
     return samples
 
 
@@ -56,14 +58,14 @@ def estimate_lock(sources: Sequence[Path], settings: Settings) -> Lock:
     for group in groups:
         for index in group:
             try:
-                samples += _sample(ordered[index], SAMPLES // len(groups), model.side, settings)
+                samples += _sample(ordered[index], SAMPLES // len(groups), model, settings)
                 break
             except (UserError, OSError) as error:
                 fault = f" {ordered[index]}: {explain(error)}"
     if not samples:
         raise UserError(f"No input could be read to estimate a correction from.{fault}")
-    thumbnails, spaces = zip(*samples, strict=True)
-    return Lock(model.estimate_uniform(list(thumbnails)), frozenset(spaces))
+    scenes, spaces = zip(*samples, strict=True)
+    return Lock(model.estimate_uniform(scenes), frozenset(spaces))
 
 
 def lut_text(sources: Sequence[Path], settings: Settings) -> str:
@@ -71,4 +73,4 @@ def lut_text(sources: Sequence[Path], settings: Settings) -> str:
     lock = estimate_lock(sources, settings)
     if len(lock.spaces) > 1:
         raise UserError("These inputs have different colour spaces. Make one LUT for each camera.")
-    return cube_text(settings.adjust(settings.correction or lock.correction), *lock.spaces)
+    return cube_text((settings.correction or lock.correction).adjusted(settings.edit), *lock.spaces)

@@ -1,15 +1,12 @@
 """One photo, from file to file."""
 
-import shutil
 import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-from uie_unfold.api import estimate_photo
-from uie_unfold.correction.orientation import as_stored
-from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.media.photo.files import read_photo, write_photo
+from uie_unfold.jobs.written import Written
+from uie_unfold.media.photo.files import copy_photo, read_photo, write_photo
 
 _HUGE = 64_000_000  # pixels
 _one_huge_photo = threading.Lock()  # so that many cores don't mean many mosaics in memory
@@ -17,8 +14,8 @@ _one_huge_photo = threading.Lock()  # so that many cores don't mean many mosaics
 
 def enhance_photo(
     source: Path, path: Path, name: str, settings: Settings, *, threads: int | None = None
-) -> tuple[str, ...]:
-    """Write `path` in the format `name`. Returns the notes for the user."""
+) -> Written:
+    """Write `path` in the format `name`."""
     with ExitStack() as stack:
         admitted = False
 
@@ -28,13 +25,12 @@ def enhance_photo(
                 admitted = stack.enter_context(_one_huge_photo)
 
         photo = read_photo(source, admit)
-        if settings.correction:
-            correction = Correction(as_stored(settings.correction.grid, photo.orientation))
-        else:
-            correction = estimate_photo(photo, settings.load_model())
-        correction = settings.adjust(correction)
-        if correction.is_identity and name == photo.format and settings.quality is None:
-            shutil.copyfile(source, path)  # a lossy codec would change the pixels
-            return ()
-        photo = photo.corrected(correction, threads=threads, reuse=True)
-        return write_photo(photo, path, name, settings.quality)
+        automatic = settings.correction or settings.load_model().estimate(photo.picture)
+        correction = automatic.adjusted(settings.edit)
+        notes = settings.notes(left_alone=automatic.is_identity)
+        stamp = settings.stamp(video=False)
+        same = correction.is_identity and name == photo.format and settings.quality is None
+        if not (same and copy_photo(source, path, name, stamp)):
+            photo = photo.corrected(correction, threads=threads, reuse=True)
+            notes += write_photo(photo, path, name, settings.quality, stamp)
+        return Written(notes, photo.damage)

@@ -3,11 +3,18 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
+from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
-from uie_unfold.models.model import Model, load_model
+from uie_unfold.models.model import Model, load_model, shipped_models
+from uie_unfold.version import VERSION
+
+# What version 1 of the record digested, in its order. Anything newer counts only when it is set,
+# so that no finished output comes to look like one with other settings.
+_ALWAYS = ("strength", "warmth", "exposure")
+_EARLIER_DEFAULTS = ("7c34bda2ac3b49fdba5a3ec7d2606177ecfe76c6a2e5797349ff714e3ed30348",)  # 0.1.0's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,9 +22,7 @@ class Settings:
     model: str = "default"
     device: str = "cpu"
     correction: Correction | None = None  # for every input, in place of the model's estimates
-    strength: float = 1.0
-    warmth: float = 0.0
-    exposure: float = 0.0
+    edit: Edit = UNEDITED
     quality: int | None = None
     codec: str | None = None
     preset: str | None = None
@@ -27,19 +32,46 @@ class Settings:
     def __post_init__(self) -> None:
         if self.end <= self.start:
             raise UserError("--end must be later than --start.")
+        if self.start < 0 or self.quality not in (None, *range(1, 101)):
+            raise ValueError("start must be from 0 up, and quality from 1 to 100.")
 
     def load_model(self) -> Model:
         return load_model(self.model, device=self.device)
 
-    def adjust(self, correction: Correction) -> Correction:
-        return correction.adjusted(
-            strength=self.strength, warmth=self.warmth, exposure=self.exposure
-        )
+    def notes(self, *, left_alone: bool) -> tuple[str, ...]:
+        """For the summary, given whether the automatic correction changed nothing."""
+        if self.correction or not left_alone:
+            return ()
+        what = "left as it is" if self.edit == UNEDITED else "given only your adjustments"
+        return (f"{what}, since it shows no underwater cast to correct",)
+
+    def stamp(self, *, video: bool) -> dict[str, str]:
+        """What an output records of how it was made. It holds no path, since outputs are shared."""
+        model = "a fixed correction"
+        if not self.correction:
+            shipped = self.model.lower() in shipped_models()
+            model = f"{self.model.lower() if shipped else 'own'} {self.load_model().digest[:12]}"
+        values = {name: v for name, v in self._values(video).items() if v not in (None, math.inf)}
+        return {
+            "EnhancedBy": f"uie-unfold {VERSION}",
+            "EnhancementModel": model,
+            "EnhancementSettings": json.dumps(values),
+        }
 
     def digest(self, *, video: bool) -> str:
         """Equal for settings that give the same output."""
-        ignored = {"model", "device", "correction"}
-        ignored |= set() if video else {"codec", "preset", "start", "end"}
-        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in ignored}
-        colors = self.correction.grid.tolist() if self.correction else self.load_model().digest
-        return hashlib.sha256(json.dumps([values, colors]).encode()).hexdigest()[:16]
+        colors = self.correction.digest() if self.correction else self.load_model().digest
+        return self._digest(colors, video)
+
+    def earlier_digests(self, *, video: bool) -> list[str]:
+        """What `digest` was when `default` named another model."""
+        by_default = not self.correction and self.model.lower() == "default"
+        return [self._digest(model, video) for model in _EARLIER_DEFAULTS if by_default]
+
+    def _values(self, video: bool) -> dict[str, object]:
+        values = {name: getattr(self.edit, name) for name in _ALWAYS} | self.edit.to_dict()
+        names = ("quality", "codec", "preset", "start", "end") if video else ("quality",)
+        return values | {name: getattr(self, name) for name in names}
+
+    def _digest(self, colors: object, video: bool) -> str:
+        return hashlib.sha256(json.dumps([self._values(video), colors]).encode()).hexdigest()[:16]

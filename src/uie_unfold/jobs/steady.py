@@ -1,47 +1,60 @@
 """Steady colour over time.
 
-Video gets one matrix for the whole frame: a grid smoothed over time trails behind a pan as a
-ghost, and one that is not smoothed flickers.
+A Correction's average over the frame follows the light, slowly, so that nothing flickers or pumps.
+Its variation over the frame follows the picture, as fast as that moves, so that a pan has no ghost.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.models.model import Model
 
 INTERVAL = 0.2  # seconds between estimates
-GLANCE = 16  # side of the thumbnail that every frame gets
-_MEMORY = 8.0  # seconds for which an estimate lasts while the light stays the same
+_GLANCE = 16  # side of the thumbnails that light, motion and cuts are judged on
+_MEMORY = 8.0  # seconds for which an estimate lasts while nothing changes
 _DRIFT = 0.015  # a change in the light of this size is followed in a second, a larger one faster
+_MOVED = 0.06  # the same for a change of the picture, as a share of its contrast
+_PASSING = 0.25  # of the frame may change without that counting as a move
 _CUT = 0.04  # the least mean difference between two frames that can be a cut
 _CUT_OVER_MOTION = 3.5
 
 Frame = TypeVar("Frame")
-Thumbnailer = Callable[[int], np.ndarray]  # side → a frame's thumbnail
+
+
+@dataclass(frozen=True)
+class _Memory:
+    """A running mean of Corrections, and of the pictures that they were for."""
+
+    correction: Correction
+    glance: np.ndarray
+
+    def toward(self, newest: "_Memory", share: float) -> "_Memory":
+        glance = self.glance + share * (newest.glance - self.glance)
+        return _Memory(self.correction.blend(newest.correction, share), glance)
 
 
 class Tracker:
-    """Follows the light of a scene, looking only backward.
+    """Follows a scene, looking only backward.
 
-    It moves toward new estimates slowly unless the light has changed. The light is judged by the
-    median change over the frame, which a passing fish does not move.
+    Light and motion are judged by quantiles over the frame, which a passing fish does not move.
     """
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self._previous: np.ndarray | None = None
         self._motion = _CUT / 2
-        self._light = np.zeros((GLANCE, GLANCE, 3))
         self._time = 0.0
-        self._correction: Correction | None = None
+        self._memories: tuple[_Memory, _Memory] | None = None  # of the light, and of the layout
 
-    def is_cut(self, glance: np.ndarray) -> bool:
-        """Call with every frame's `GLANCE` thumbnail. The first frame counts as a cut."""
+    def is_cut(self, picture: Picture) -> bool:
+        """Call with every frame. The first counts as a cut."""
+        glance = picture.thumbnail(_GLANCE)
         previous, self._previous = self._previous, glance
         if previous is None:
             return True
@@ -50,20 +63,23 @@ class Tracker:
         self._motion += 0.2 * (min(change, 2 * max(self._motion, _CUT)) - self._motion)
         return cut
 
-    def update(self, thumbnail: Thumbnailer, time: float, *, restart: bool) -> Correction:
-        estimate, glance = (
-            self.model.estimate_uniform([thumbnail(self.model.side)]),
-            thumbnail(GLANCE),
+    def update(self, picture: Picture, time: float, *, restart: bool) -> Correction:
+        scene = self.model.look(picture)
+        glance = Picture.of(scene.thumbnail).thumbnail(_GLANCE).reshape(-1, 3)
+        light = layout = newest = _Memory(
+            self.model.estimate_scene(scene).adjusted(denoise=0), glance
         )
-        share = 1.0
-        if self._correction is not None and not restart:
-            drift = abs(np.median((glance - self._light).reshape(-1, 3), axis=0)).max()
-            rate = 1 / _MEMORY + (drift / _DRIFT) ** 2
-            share = 1 - math.exp(-rate * max(time - self._time, 0))
-            estimate = self._correction.blend(estimate, share)
-        self._light += share * (glance - self._light)
-        self._time, self._correction = time, estimate
-        return estimate
+        if self._memories and not restart:
+            (light, layout), elapsed = self._memories, max(time - self._time, 0)
+            drift = abs(np.median(glance - light.glance, axis=0)).max()
+            change = glance - layout.glance
+            moved = np.quantile(abs(change - np.median(change, axis=0)).mean(1), 1 - _PASSING)
+            slow = 1 / _MEMORY + (drift / _DRIFT) ** 2
+            fast = slow + (moved / (_MOVED * (glance.std(0).mean() + 0.01))) ** 2
+            light = light.toward(newest, 1 - math.exp(-slow * elapsed))
+            layout = layout.toward(newest, 1 - math.exp(-fast * elapsed))
+        self._time, self._memories = time, (light, layout)
+        return layout.correction.recentered(light.correction)
 
 
 @dataclass
@@ -79,9 +95,9 @@ class _Stretch(Generic[Frame]):
 
 
 def steady(
-    frames: Iterable[tuple[float, Frame, Thumbnailer]], model: Model, *, most_held: int
+    frames: Iterable[tuple[float, Frame, Picture]], model: Model, *, most_held: int
 ) -> Iterator[tuple[Frame, Correction]]:
-    """Give each (time, frame, thumbnailer) its Correction, holding back at most `most_held`."""
+    """Give each (time, frame, picture) its Correction, holding back at most `most_held`."""
     tracker = Tracker(model)
     held: list[_Stretch[Frame]] = []
     begin = Correction.identity()  # where the first held stretch starts from
@@ -97,12 +113,12 @@ def steady(
             yield frame, begin.blend(end, (at - time) / span if at > time else 0)
         begin = end
 
-    for time, frame, thumbnail in frames:
-        cut = tracker.is_cut(thumbnail(GLANCE))
+    for time, frame, picture in frames:
+        cut = tracker.is_cut(picture)
         while cut and held:
             yield from release()
         if cut or time - held[-1].time >= INTERVAL - 1e-3 or len(held[-1].frames) >= most_held // 2:
-            held.append(_Stretch(tracker.update(thumbnail, time, restart=cut)))
+            held.append(_Stretch(tracker.update(picture, time, restart=cut)))
         if cut:
             begin = held[0].correction
         held[-1].frames.append((time, frame))

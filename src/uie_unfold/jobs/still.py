@@ -8,12 +8,12 @@ from PIL import Image
 
 from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.orientation import upright
-from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo, srgb_pixels
-from uie_unfold.media.photo.value import rescale
+from uie_unfold.media.photo.value import peak, rescale
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,32 @@ class Still:
     pixels: np.ndarray  # upright, in `space`
     space: ColorSpace | None
     duration: float | None = None  # of the clip that it is from
+    empty: np.ndarray | None = None  # true where a map has no data
 
-    def thumbnail(self, side: int) -> np.ndarray:
-        return thumbnail(self.pixels, side, self.space)
+    @property
+    def picture(self) -> Picture:
+        return replace(Picture.of(self.pixels, self.space), empty=self.empty)
 
     def reduced(self, longest: int) -> "Still":
-        """8-bit, and no larger than `longest` a side."""
+        """No larger than `longest` a side. Deep pictures stay deep, as their gain can be large."""
         step = max(1, max(self.pixels.shape[:2]) // (2 * longest))
-        picture = Image.fromarray(rescale(self.pixels[::step, ::step], 8))
-        picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
-        return replace(self, pixels=np.asarray(picture))
+
+        def shrunk(samples: np.ndarray) -> np.ndarray:
+            picture = Image.fromarray(samples)
+            picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
+            return np.asarray(picture)
+
+        sparse = self.pixels[::step, ::step]
+        if sparse.dtype == np.uint8:
+            return Still(shrunk(sparse), self.space)
+        top = np.float32(peak(sparse.dtype))
+        planes = [shrunk(np.divide(p, top, dtype=np.float32)) for p in sparse.transpose(2, 0, 1)]
+        return Still(np.dstack(planes).clip(0, 1), self.space)
+
+    def previewed(self, copy: "Still", correction: Correction) -> "Still":
+        """A reduced `copy` of this picture, or itself, as the result looks at that size."""
+        scaled = correction.turned(1).for_size(len(copy.pixels) / len(self.pixels))
+        return replace(copy, pixels=scaled.apply(copy.pixels, space=copy.space))
 
     def display(self) -> Image.Image:
         """8-bit sRGB."""
@@ -40,7 +56,10 @@ class Still:
 def read_still(source: Path, time: float = 0.0) -> Still:
     if not is_video(source):
         photo = read_photo(source)
-        return Still(np.ascontiguousarray(upright(photo.pixels, photo.orientation)), photo.space)
+        pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
+        if photo.empty is not None and pixels.dtype.kind == "f":
+            pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
+        return Still(pixels, photo.space, empty=photo.picture.empty)
 
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
@@ -54,8 +73,7 @@ def read_still(source: Path, time: float = 0.0) -> Still:
 def still_correction(source: Path, still: Still, time: float, settings: Settings) -> Correction:
     """What `uie enhance` applies there, before the user's adjustments."""
     if still.duration is None:
-        model = settings.load_model()
-        return model.estimate(still.thumbnail(model.side))
+        return settings.load_model().estimate(still.picture)
 
     from uie_unfold.jobs.video import correction_at
 

@@ -1,7 +1,6 @@
 """One clip, from file to file."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.steady import steady
+from uie_unfold.jobs.written import Written
 from uie_unfold.media.video.encoder import Encoding
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import Clip, open_clip
@@ -18,6 +18,7 @@ from uie_unfold.media.video.writer import ClipWriter
 
 _LOOK_AHEAD_BYTES = 160 << 20
 _RUN_UP = 3.0  # seconds
+_MOST_NAMED = 20  # places of damage
 
 
 def corrections(
@@ -27,32 +28,46 @@ def corrections(
     if settings.correction:
         return ((frame, settings.correction) for frame in frames)
     frame_bytes = 1.5 * form.size[0] * form.size[1] * form.layout.dtype.itemsize
-    timed = ((clip.time(f), f, partial(form.thumbnail, form.planes(f))) for f in frames)
+    timed = ((clip.time(f), f, form.picture(f)) for f in frames)
     most_held = max(4, int(_LOOK_AHEAD_BYTES / frame_bytes))
     return steady(timed, settings.load_model(), most_held=most_held)
 
 
+def _damage(clip: Clip) -> str:
+    """Empty for a whole clip."""
+    spans = [f"{a:.1f} s" if b - a < 0.1 else f"{a:.1f}–{b:.1f} s" for a, b in clip.damage()]
+    if not spans:
+        return ""
+    more = f" and {len(spans) - _MOST_NAMED} more places" if spans[_MOST_NAMED:] else ""
+    what = "damaged or cut off" if clip.cut_off else "damaged"
+    return f"is {what} at {', '.join(spans[:_MOST_NAMED])}{more}."
+
+
 def enhance_video(
     source: Path, path: Path, name: str, settings: Settings, report: Callable[[float], None]
-) -> tuple[str, ...]:
+) -> Written:
     """Write `path` in the format `name`. `report` gets the share that is done, and may raise."""
     encoding = Encoding(codec=settings.codec, quality=settings.quality, preset=settings.preset)
     start, end = settings.start, settings.end
-    with open_clip(source) as clip:
-        writer = ClipWriter(clip, path, name, encoding, start, end)
-        with writer.output:
-            frames = clip.frames(start, end, writer.carry)
-            first = next(frames, None)
-            if first is None:
-                where = " between --start and --end" if start or end < clip.duration else ""
-                raise UserError(f"has no frames{where}; it is {clip.duration:.1f} s long.")
-            form = writer.begin(first)
-            length = max(min(end, clip.duration) - start, 1e-3)
-            for frame, correction in corrections(clip, chain([first], frames), form, settings):
-                report(min((clip.time(frame) - start) / length, 1))
-                writer.write(form.corrected(frame, settings.adjust(correction)))
-            writer.finish()
-    return tuple(writer.notes)
+    with open_clip(source) as clip, ClipWriter(clip, path, name, encoding, start, end) as writer:
+        frames = clip.frames(start, end, writer.carry)
+        first = next(frames, None)
+        if first is None:
+            where = " between --start and --end" if start or end < clip.duration else ""
+            raise UserError(
+                _damage(clip) or f"has no frames{where}; it is {clip.duration:.1f} s long."
+            )
+        form = writer.begin(first, settings.stamp(video=True))
+        length, left_alone = max(min(end, clip.duration) - start, 1e-3), True
+        for frame, correction in corrections(clip, chain([first], frames), form, settings):
+            left_alone &= correction.is_identity
+            report(min((clip.time(frame) - start) / length, 1))
+            writer.write(form.corrected(frame, correction.adjusted(settings.edit)))
+        writer.finish()
+    unused = ["--denoise is for photos, and was not applied"] if settings.edit.denoise else []
+    notes = (*settings.notes(left_alone=left_alone), *unused, *clip.notes, *writer.notes)
+    damage = _damage(clip)
+    return Written(notes, damage and f"{damage} Every frame that decodes was written.")
 
 
 def correction_at(source: Path, time: float, settings: Settings) -> Correction:

@@ -1,29 +1,33 @@
-"""An exported network that estimates Corrections."""
+"""A trained network, as something that estimates Corrections."""
 
 import hashlib
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
-import onnxruntime
 
 from uie_unfold.correction.fit import fit_grid, fit_uniform
+from uie_unfold.correction.scene import Scene, find_scene
+from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
+from uie_unfold.models.runtime import Session
 
 WEIGHTS = Path(__file__).with_name("weights")
-FORMAT_KEY = "uie-unfold.version"
-FORMAT_VERSION = 1
+FORMAT_KEY, KIND_KEY = "uie-unfold.version", "uie-unfold.kind"
+FORMAT_VERSION = 2
 INPUT = "image"
 OUTPUTS = ("prior", "stage1", "stage2", "stage3")
-PROVIDERS = {
-    "cpu": "CPUExecutionProvider",
-    "cuda": "CUDAExecutionProvider",
-    "coreml": "CoreMLExecutionProvider",
-    "directml": "DmlExecutionProvider",
-}
+_UNSEEN = 0.025  # cells that are this close to the identity on average change nothing visibly
+
+# What the stages return: pictures, grids of matrices, or grids of matrices and slopes.
+Kind = Literal["pixels", "matrices", "curves"]
+Run = Callable[[np.ndarray, list[str]], list[np.ndarray]]  # a batch of one, and outputs' names
 
 
 @dataclass(frozen=True)
@@ -34,54 +38,60 @@ class Explanation:
     stages: tuple[Correction, ...]
 
 
+@dataclass(frozen=True)
 class Model:
-    """Takes upright (side, side, 3) float sRGB thumbnails. Safe to share between threads."""
+    """Takes upright pictures. Safe to share between threads."""
 
-    def __init__(self, serialized: bytes, *, name: str, device: str = "cpu") -> None:
-        provider = PROVIDERS.get(device)
-        if provider not in onnxruntime.get_available_providers():
-            usable = [d for d, p in PROVIDERS.items() if p in onnxruntime.get_available_providers()]
-            raise UserError(
-                f"This ONNX Runtime has no {device} device, only {', '.join(usable)}. "
-                "Install its build for that device."
-            )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the work is too small to share out
-        options.log_severity_level = 3
-        foreign = f"{name}: not a model written by `uie export`."
-        try:
-            self._session = onnxruntime.InferenceSession(serialized, options, [provider])
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise UserError(foreign) from error
-        version = self._session.get_modelmeta().custom_metadata_map.get(FORMAT_KEY)
-        if version is None:
-            raise UserError(foreign)
-        if int(version) > FORMAT_VERSION:
-            raise UserError(f"{name}: was exported by a newer uie-unfold. Upgrade to open it.")
-        self.side: int = self._session.get_inputs()[0].shape[2]
-        self.returns_pixels: bool = self._session.get_outputs()[-1].shape[1] == 3
-        self.digest = hashlib.sha256(serialized).hexdigest()
+    network: Run
+    kind: Kind
+    side: int  # of its thumbnails
+    digest: str = ""
 
-    def run(self, thumbnail: np.ndarray) -> list[np.ndarray]:
-        """The network's `OUTPUTS`, channels last."""
+    def run(self, thumbnail: np.ndarray, outputs: Sequence[str] = OUTPUTS) -> list[np.ndarray]:
+        """The network's outputs for (side, side, 3) float sRGB, channels last."""
         batch = np.ascontiguousarray(thumbnail.transpose(2, 0, 1)[None], np.float32)
-        return [output[0].transpose(1, 2, 0) for output in self._session.run(None, {INPUT: batch})]
+        return [output[0].transpose(1, 2, 0) for output in self.network(batch, list(outputs))]
+
+    def look(self, picture: Picture) -> Scene:
+        """The kinds of version 1 take the whole frame, so that their results never change."""
+        if self.kind == "curves":
+            return find_scene(picture, self.side)
+        return Scene(picture.thumbnail(self.side))
 
     def _correction(self, thumbnail: np.ndarray, output: np.ndarray) -> Correction:
-        if self.returns_pixels:
+        if self.kind == "pixels":
             return fit_grid(thumbnail, output)
-        return Correction(output.reshape(*output.shape[:2], 3, 4))
+        matrices = output[..., :MATRIX].reshape(*output.shape[:2], 3, 4)
+        if self.kind == "matrices":
+            return Correction(matrices)
+        if abs(output - np.append(IDENTITY, [1, 1, 1])).mean((0, 1)).max() < _UNSEEN:
+            return Correction(steps=[Step(IDENTITY[None, None], softness=SOFTNESS)], denoise=1.0)
+        return Correction(steps=[Step(matrices, output[..., MATRIX:], SOFTNESS)], denoise=1.0)
 
-    def estimate(self, thumbnail: np.ndarray) -> Correction:
-        return self._correction(thumbnail, self.run(thumbnail)[-1])
+    def _estimate(self, scene: Scene) -> Correction:
+        return self._correction(scene.thumbnail, self.run(scene.thumbnail, OUTPUTS[-1:])[0])
 
-    def estimate_uniform(self, thumbnails: list[np.ndarray]) -> Correction:
-        """One matrix for all of these pictures."""
-        return fit_uniform(thumbnails, [self.estimate(thumbnail) for thumbnail in thumbnails])
+    def estimate(self, picture: Picture) -> Correction:
+        return self.estimate_scene(self.look(picture))
 
-    def explain(self, thumbnail: np.ndarray) -> Explanation:
-        prior, *stages = self.run(thumbnail)
-        return Explanation(prior, tuple(self._correction(thumbnail, stage) for stage in stages))
+    def estimate_scene(self, scene: Scene) -> Correction:
+        return _at_full_range(self._estimate(scene).placed(scene.window), scene.gain)
+
+    def estimate_uniform(self, scenes: Sequence[Scene]) -> Correction:
+        """One change of colour for all of these scenes."""
+        estimates = [self._estimate(scene) for scene in scenes]
+        fitted = fit_uniform([scene.thumbnail for scene in scenes], estimates)
+        return _at_full_range(fitted, min(scene.gain for scene in scenes))
+
+    def explain(self, picture: Picture) -> Explanation:
+        scene = self.look(picture)
+        prior, *outputs = self.run(scene.thumbnail)
+        stages = (self._correction(scene.thumbnail, o).placed(scene.window) for o in outputs)
+        return Explanation(prior, tuple(_at_full_range(stage, scene.gain) for stage in stages))
+
+
+def _at_full_range(correction: Correction, gain: float) -> Correction:
+    return correction if gain == 1 else Correction.uniform(gain * IDENTITY).then(correction)
 
 
 def shipped_models() -> dict[str, Path]:
@@ -90,14 +100,30 @@ def shipped_models() -> dict[str, Path]:
 
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
-    path = shipped_models().get(str(name).lower(), Path(name))
+    path = _shipped().get(str(name).lower()) or Path(name)
     if path.suffix.lower() == ".safetensors" or (path / "best.safetensors").is_file():
         raise UserError(f"{name}: export it first, with `uie export {name} -o model.onnx`.")
     if not path.is_file():
         raise UserError(f"{name}: neither a file nor a model ({', '.join(shipped_models())}).")
-    return _load(path.resolve(), path.stat().st_mtime_ns, device)
+    return _load(path.absolute(), path.stat().st_mtime_ns, device)
+
+
+_shipped = lru_cache(shipped_models)
 
 
 @lru_cache(maxsize=4)
 def _load(path: Path, _modified: int, device: str) -> Model:
-    return Model(path.read_bytes(), name=str(path), device=device)
+    serialized = path.read_bytes()
+    try:
+        session = Session(serialized, device)
+        version = int(session.notes[FORMAT_KEY])
+    except (ValueError, KeyError) as error:
+        raise UserError(f"{path}: not a model written by `uie export`.") from error
+    # Version 1 had two kinds, and did not say which.
+    shown = "pixels" if session.outputs[-1].shape[1] == 3 else "matrices"
+    declared = session.notes.get(KIND_KEY, shown)
+    kind: Kind | None = next((kind for kind in get_args(Kind) if kind == declared), None)
+    if version > FORMAT_VERSION or kind is None:
+        raise UserError(f"{path}: was exported by a newer uie-unfold. Upgrade to open it.")
+    digest = hashlib.sha256(serialized).hexdigest()
+    return Model(session.run, kind, session.inputs[0].shape[2], digest)

@@ -1,6 +1,7 @@
 """What every page shares: static files, the guard against other sites, and the server."""
 
 import io
+import mimetypes
 import socket
 import webbrowser
 from collections.abc import Callable
@@ -60,6 +61,9 @@ class Guard:
 
 def create_app(page: str, **options: Any) -> FastAPI:
     """An app that serves `static/<page>/index.html` at its root."""
+    # Windows' registry may give other types, and browsers then refuse the files.
+    for suffix, kind in ((".js", "text/javascript"), (".css", "text/css"), (".html", "text/html")):
+        mimetypes.add_type(kind, suffix)
     app = FastAPI(openapi_url=None, **options)
     app.add_middleware(Guard)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -4,14 +4,15 @@ import base64
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response
-from pydantic import BaseModel, Field
+from pydantic import Field, create_model
 from starlette.background import BackgroundTask
 
-from uie_unfold.correction.value import MAX_STRENGTH, Correction
+from uie_unfold.correction.edit import SLIDERS, Edit
+from uie_unfold.correction.value import Correction
 from uie_unfold.files import partial_path
 from uie_unfold.jobs.explain import explanation_panels
 from uie_unfold.jobs.lock import lut_text
@@ -26,12 +27,19 @@ Time = Annotated[float, Field(ge=0, le=1e6)]
 Pixel = Annotated[int, Field(ge=0)]
 
 
-class Look(BaseModel):
+_FIELDS: dict[str, Any] = {
+    name: (
+        float if slider.default is not None else float | None,
+        Field(slider.default, ge=slider.low, le=slider.high),
+    )
+    for name, slider in SLIDERS.items()
+}
+Sliders: Any = create_model("Sliders", **_FIELDS)
+
+
+class Look(Sliders):
     """The page's controls."""
 
-    strength: float = Field(1.0, ge=0, le=MAX_STRENGTH)
-    warmth: float = Field(0.0, ge=-1, le=1)
-    exposure: float = Field(0.0, ge=-3, le=3)
     lock: int | None = None  # the item whose correction all get
     lock_time: Time = 0.0
 
@@ -67,8 +75,8 @@ def studio_app(library: Library, base: Settings) -> FastAPI:
         locked = None
         if look.lock is not None:
             locked = previews.locked(library.get(look.lock).task.source, look.lock_time)
-        sliders = look.model_dump(include={"strength", "warmth", "exposure"})
-        return replace(base, correction=locked, **sliders)
+        edit = Edit(**{name: getattr(look, name) for name in SLIDERS})
+        return replace(base, correction=locked, edit=edit)
 
     def describe(number: int) -> dict[str, object]:
         item = library.items[number]
@@ -100,7 +108,7 @@ def studio_app(library: Library, base: Settings) -> FastAPI:
     @app.get("/api/items/{number}/picture")
     def picture(number: int, asked: Annotated[PictureRequest, Query()]) -> Response:
         chosen, shown = settings(asked), view(number, asked.time)
-        correction = chosen.adjust(chosen.correction or shown.correction)
+        correction = (chosen.correction or shown.correction).adjusted(chosen.edit)
         return encode_picture(
             shown.render(Correction.identity() if asked.original else correction, asked.region)
         )

@@ -5,10 +5,10 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+from uie_unfold.batch.plan import Plan, Task
+from uie_unfold.batch.render import Cancelled
+from uie_unfold.batch.run import Outcome, run_batch
 from uie_unfold.errors import explain
-from uie_unfold.jobs.batch import Outcome, run_batch
-from uie_unfold.jobs.plan import Plan, Task
-from uie_unfold.jobs.render import Cancelled
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.web.studio.library import Item
 
@@ -31,7 +31,7 @@ class Export:
         self._cancelled.set()
         self._thread.join()
 
-    def _report(self, _: Task, share: float) -> None:
+    def _report(self, _: Task | None, share: float) -> None:
         if self._cancelled.is_set():
             raise Cancelled
         self._share = share
@@ -42,7 +42,13 @@ class Export:
             for uploaded in (False, True):
                 tasks = [item.task for item in self.items.values() if item.uploaded == uploaded]
                 replace = overwrite or uploaded  # an upload's result is in our own scratch folder
-                batch = run_batch(Plan(tasks, {}), settings, overwrite=replace, report=self._report)
+                batch = run_batch(
+                    Plan(tasks, {}),
+                    settings,
+                    overwrite=replace,
+                    report=self._report,
+                    waiting=lambda _: self._report(None, 0),
+                )
                 with closing(batch):
                     for outcome in batch:
                         self.outcomes[numbers[outcome.input]] = outcome

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from uie_unfold.batch.plan import Task, plan
 from uie_unfold.errors import UserError
-from uie_unfold.jobs.plan import Task, plan
-from uie_unfold.media.formats import format_of
+from uie_unfold.media.formats import NOT_MEDIA, format_of
 
 UPLOAD_LIMIT = 4 << 30  # bytes in one file
 UPLOADS_LIMIT = 16 << 30  # in all of them
@@ -58,7 +58,7 @@ class Library:
         """Store a file, and return its number."""
         given = Path(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).lstrip("."))
         if not format_of(given):
-            raise UserError("is not named like a photo or a clip.")
+            raise UserError(NOT_MEDIA)
         self._check_size(declared, self._uploaded_bytes + declared)
         place, size = Path(tempfile.mkdtemp(dir=self.scratch)), 0
         path = place / (given.stem[:50] + given.suffix)

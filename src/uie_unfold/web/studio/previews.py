@@ -30,7 +30,7 @@ class View:
     def render(self, correction: Correction, region: Region | None) -> Image.Image:
         """The whole picture at `PREVIEW_SIDE`, or a region of it at full size."""
         still = self.still if region else self.reduced
-        pixels = correction.apply(still.pixels, space=still.space)
+        pixels = self.still.previewed(still, correction).pixels
         if region:
             pixels = pixels[region[1] : region[3], region[0] : region[2]]
         if not pixels.size:
@@ -58,7 +58,7 @@ class Previews:
 
     def _locked(self, source: Path, time: float) -> Correction:
         model = self._settings.load_model()
-        return model.estimate_uniform([self.view(source, time).still.thumbnail(model.side)])
+        return model.estimate_uniform([model.look(self.view(source, time).still.picture)])
 
     def _thumbnail(self, source: Path) -> Image.Image:
         with self._thumbnailing:

@@ -1,0 +1,67 @@
+"""A Correction's parts as a JSON file."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uie_unfold.correction.step import Step
+from uie_unfold.errors import UserError
+from uie_unfold.files import atomic
+
+FORMAT = "uie-unfold correction"
+FORMAT_VERSION = 2
+_MOST_STEPS = 16  # each lengthens the kernel that is compiled
+_MOST_BYTES = 64 << 20
+
+
+def parts(values: Mapping[str, Any]) -> dict[str, Any]:
+    steps = [
+        {name: np.asarray(part, float).tolist() for name, part in vars(step).items()}
+        for step in values["steps"]
+    ]
+    return {**values, "steps": steps}
+
+
+def write(path: Path, values: Mapping[str, Any]) -> None:
+    with atomic(path) as partial:
+        header = {"format": FORMAT, "version": FORMAT_VERSION}
+        partial.write_text(json.dumps(header | parts(values)) + "\n")
+
+
+def _checked(stored: dict[str, Any]) -> dict[str, Any]:
+    if stored["version"] == 1:
+        return {"steps": [Step(stored["grid"])]}
+    if not 1 <= len(stored["steps"]) <= _MOST_STEPS:
+        raise ValueError(f"It must have 1 to {_MOST_STEPS} steps.")
+    detail, denoise = float(stored["detail"]), float(stored["denoise"])
+    if not math.isfinite(detail + denoise) or denoise < 0:
+        raise ValueError("Its detail must be finite, and its denoise from 0 up.")
+    if stored["orientation"] not in range(1, 9):
+        raise ValueError("Its orientation must be from 1 to 8.")
+    steps, orientation = [Step(**step) for step in stored["steps"]], int(stored["orientation"])
+    return {"steps": steps, "detail": detail, "denoise": denoise, "orientation": orientation}
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The arguments of `Correction`, from a file of any version."""
+    foreign = f"{path}: not a saved correction:"
+    if path.stat().st_size > _MOST_BYTES:
+        raise UserError(f"{foreign} it is over {_MOST_BYTES >> 20} MB.")
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{foreign} it is not JSON, or is cut off ({error}).") from error
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise UserError(f'{foreign} its "format" is not "{FORMAT}".')
+    try:
+        if stored["version"] > FORMAT_VERSION:
+            raise UserError(f"{path}: was saved by a newer uie-unfold. Upgrade to open it.")
+        return _checked(stored)
+    except KeyError as error:
+        raise UserError(f"{path}: is a damaged correction. It has no {error}.") from error
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{path}: is a damaged correction. {error}") from error

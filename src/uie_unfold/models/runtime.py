@@ -1,0 +1,51 @@
+"""ONNX Runtime, without its telemetry."""
+
+import os
+import threading
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from uie_unfold.errors import UserError
+
+# Unless this is set first, importing it stores a device id in the home folder and calls out.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "directml": "DmlExecutionProvider",
+}
+
+
+class Session:
+    """A loaded graph. Safe to share between threads. A file that is none raises `ValueError`."""
+
+    def __init__(self, serialized: bytes, device: str) -> None:
+        available = onnxruntime.get_available_providers()
+        if PROVIDERS.get(device) not in available:
+            usable = [name for name, provider in PROVIDERS.items() if provider in available]
+            raise UserError(
+                f"This ONNX Runtime has no {device} device, only {', '.join(usable)}. "
+                "Install its build for that device."
+            )
+        onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # the work is too small to share out
+        options.log_severity_level = 3
+        # DirectML takes no memory patterns, and one run at a time.
+        options.enable_mem_pattern = device != "directml"
+        self._turn: Any = threading.Lock() if device == "directml" else nullcontext()
+        try:
+            self._session = onnxruntime.InferenceSession(serialized, options, [PROVIDERS[device]])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ValueError(str(error)) from error
+        self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
+
+    def run(self, batch: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
+        with self._turn:
+            return self._session.run(outputs, {self.inputs[0].name: batch})

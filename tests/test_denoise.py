@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import uie_unfold
+from benchmarks.picture import color_noise
+from tests.support import difference, dive_picture
+from uie_unfold import Correction
+from uie_unfold.correction import denoise
+from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.jobs.still import Still
+
+
+def stretch(gain, amount=1):
+    matrix = np.c_[gain * np.eye(3), np.full(3, 0.5 - 0.5 * gain)]
+    return Correction.uniform(matrix).adjusted(denoise=amount)
+
+
+def noisy(height=200, width=200, spread=0.008):
+    return np.random.default_rng(0).normal(0.5, spread, (height, width, 3)).astype("f")
+
+
+@pytest.mark.parametrize("gain", [1.5, 2.5, 4])
+def test_colour_noise_ends_no_higher_than_it_began_and_brightness_is_untouched(gain):
+    plain, result = (stretch(gain, amount).apply(noisy()) for amount in (0, 1))
+    assert color_noise(255 * plain) > 0.95 * gain * color_noise(255 * noisy())
+    assert 0.3 < color_noise(255 * result) / color_noise(255 * noisy()) < 1.1
+    assert abs((result - plain) @ LUMA).max() < 1e-5
+
+
+def test_without_gain_nothing_is_denoised():
+    shift = Correction.uniform(np.c_[np.eye(3), [0.1, 0, 0]])
+    assert np.array_equal(shift.adjusted(denoise=1).apply(noisy()), shift.apply(noisy()))
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 40])
+def test_a_small_coloured_thing_keeps_its_colour_and_does_not_bleed(size):
+    picture, thing = np.full((96, 96, 3), 0.5, "f"), np.s_[43 : 43 + size, 41 : 41 + size]
+    picture[thing] = 0.6, 0.47, 0.45
+    plain, result = (stretch(3, amount).apply(picture) for amount in (0, 1))
+    assert np.ptp(result[thing].mean((0, 1))) > 0.85 * np.ptp(plain[thing].mean((0, 1)))
+    result[thing] = plain[thing]
+    assert np.quantile(abs(result - plain), 0.99) < 0.03
+
+
+@pytest.mark.parametrize("size", [(3, 3), (4, 4), (7, 21), (66, 35), (701, 903)])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_strips_threads_and_depth_leave_no_trace(size, channels, monkeypatch):
+    picture = np.dstack([np.rint(255 * noisy(*size)), np.full(size, 77)])[..., :channels].astype(
+        "u1"
+    )
+    expected = stretch(3).apply(picture, threads=1)
+    assert (expected[..., 3:] == 77).all()
+    assert abs(stretch(3).apply(picture * np.uint16(257)) / 257 - expected).max() < 1.1
+    monkeypatch.setattr(denoise, "_STRIP", 3)
+    assert np.array_equal(stretch(3).apply(picture.copy(), threads=3, in_place=True), expected)
+
+
+def test_the_last_rows_and_columns_are_denoised_too():
+    result = stretch(3).apply(noisy(203, 211))
+    for rim in (result[-1], result[:, -1], result[0], result[:, 0]):
+        assert (rim[:, 0] - rim[:, 2]).std() < 1.2 * 0.008 * 2**0.5
+
+
+def test_a_reduced_preview_agrees_with_the_reduced_export():
+    grain = np.random.default_rng(0).normal(0, 2, (900, 1200, 3))
+    still = Still((dive_picture(1200, 900) + grain).clip(0, 255).astype("u1"), None)
+    correction = uie_unfold.estimate(still.pixels).adjusted(detail=0.5)
+    exported = Still(correction.apply(still.pixels), None).reduced(400)
+    assert difference(still.previewed(still.reduced(400), correction).pixels, exported.pixels) < 1.2
