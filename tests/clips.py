@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from tests.support import ffmpeg, pixels, save_dive
+import numpy as np
+
+from tests.support import ffmpeg, pixels, probe, save_dive
 
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
 
@@ -20,3 +22,27 @@ def first_frame(path, *filters, depth="rgb24"):
     chain = ["scale=flags=accurate_rnd+full_chroma_int", f"format={depth}", *filters]
     ffmpeg("-i", path, "-frames:v", 1, "-vf", ",".join(chain), "frame.png")
     return pixels("frame.png")
+
+
+def stream(path, kind="video"):
+    return next(s for s in probe(path)["streams"] if s["codec_type"] == kind)
+
+
+def frame_times(path):
+    found = probe(
+        path, "-select_streams", "v:0", "-show_entries", "frame=best_effort_timestamp_time"
+    )
+    return np.array([float(f.get("best_effort_timestamp_time", "nan")) for f in found["frames"]])
+
+
+def packets(path, selector):
+    entries = "-show_entries", "packet=pts_time,data_hash", "-show_data_hash", "md5"
+    found = probe(path, "-select_streams", selector, *entries)["packets"]
+    return [p["data_hash"] for p in found], np.array([float(p["pts_time"]) for p in found])
+
+
+def assert_same_packets(first, second, selector):
+    (data, times), (new_data, new_times) = packets(first, selector), packets(second, selector)
+    assert data
+    assert data == new_data
+    np.testing.assert_allclose(times, new_times, atol=0.002)

@@ -1,3 +1,4 @@
+import errno
 import os
 import resource
 import shutil
@@ -11,8 +12,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import uie_unfold
 from tests.support import UIE, dive_picture, free_port, pixels, running, save_dive, wait_for
 from uie_unfold import Correction
+from uie_unfold.batch import run
+from uie_unfold.batch.plan import plan
+from uie_unfold.batch.run import run_batch
+from uie_unfold.jobs.settings import Settings
 
 
 def outputs(folder="out"):
@@ -202,3 +208,77 @@ def test_a_cluster_matches_a_local_run_though_a_worker_is_killed(uie, card):
     assert len(outputs()) == 60
     assert_whole("out", Path("reference.jpg").read_bytes())
     assert not list(Path("out").glob("*.partial"))
+
+
+def test_a_folders_earlier_outputs_and_unreadable_kinds_are_named_and_passed_over(uie):
+    save_dive(Path("trip/day1/a.jpg"))
+    Path("trip/day1/b.INSV").write_text("a 360° clip")
+    uie("enhance", "trip/day1")
+    Path("trip/day1_enhanced/.uie-unfold.jsonl").unlink()
+    out = uie("enhance", "trip").out
+    assert "b.INSV: passed over" in out
+    assert "a.jpg: passed over, as an earlier output" in out
+    assert [p.parent.name for p in Path("trip_enhanced").rglob("*.jpg")] == ["day1"]
+    assert uie("enhance", "trip/day1_enhanced/a.jpg", "--json").json["enhanced"] == 1
+    assert "MXF" in uie("enhance", "trip/day1/b.INSV", status=1).err
+
+
+def test_a_touched_input_is_done_and_one_changed_in_place_is_not(uie):
+    path = save_dive(Path("a.bmp"), 600, 400)
+    uie("enhance", path)
+    os.utime(path, (1e9, 1e9))
+    assert uie("enhance", path, "--json").json["skipped"] == 1
+    data = bytearray(path.read_bytes())
+    data[100_000] ^= 255  # between the pieces that the fingerprint reads
+    path.write_bytes(data)
+    assert "another input" in uie("enhance", path, status=1).err
+
+
+def test_a_share_that_refuses_dates_gets_a_note_and_keeps_its_output(uie, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "utime", refuse)
+    assert "today's date" in uie("enhance", save_dive(Path("a.jpg"))).out
+    assert Path("a_enhanced.jpg").exists()
+
+
+def test_a_second_run_into_a_folder_waits_for_the_first(uie):
+    sources = [save_dive(Path(f"card/{number}.jpg")) for number in range(6)]
+    first = run_batch(plan(sources, Path("out")), Settings())
+    outcomes = [next(first)]  # it now has the folder, and files in flight
+    with running(
+        *UIE, "enhance", "card", "-o", "out", stderr=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as second:
+        assert b"Waiting for another run" in second.stderr.readline()
+        outcomes += first
+        assert b"6 already done" in second.stdout.read()
+    assert [outcome.status for outcome in outcomes] == ["enhanced"] * 6
+    assert len(list(Path("out").iterdir())) == 7  # with the record
+
+
+def test_a_script_gets_the_commands_files_and_outcomes(uie):
+    save_dive(Path("card/a.jpg"))
+    Path("card/b.jpg").write_text("not a photo")
+    uie("enhance", "card", "-o", "shell", "--shadows", 0.3, "--format", "png", status=1)
+    good, bad = uie_unfold.enhance_files("card", "script", shadows=0.3, format="png")
+    assert good.output.read_bytes() == Path("shell/a.png").read_bytes()
+    assert (good.status, bad.status, "JPEG" in bad.error) == ("enhanced", "failed", True)
+
+
+def test_a_name_that_the_code_page_lacks_is_printed_escaped(tmp_path):
+    command = [*UIE, "enhance", save_dive(tmp_path / "珊瑚.jpg")]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert (
+        rb"\u73ca"
+        in subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    )
+
+
+def test_the_wait_for_workers_is_timed_so_that_windows_hears_ctrl_c(uie, monkeypatch):
+    limits, wait = [], run.wait
+    monkeypatch.setattr(
+        run, "wait", lambda futures, limit, when: limits.append(limit) or wait(futures, limit, when)
+    )
+    uie("enhance", save_dive(Path("a.jpg")))
+    assert 0 < max(limits) <= 1

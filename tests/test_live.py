@@ -1,8 +1,11 @@
+import errno
 import io
 import json
 import subprocess
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import urlopen
 
 import av
@@ -23,6 +26,7 @@ from tests.support import (
 )
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.media.video import streams
 from uie_unfold.media.video.streams import public_name
 
 
@@ -94,6 +98,19 @@ def test_a_slow_consumer_drops_frames_and_ends_on_the_last(uie, monkeypatch):
 )
 def test_no_part_of_a_url_that_can_hold_a_secret_is_shown(url):
     assert "hunter2" not in public_name(url)
+
+
+def test_a_camera_that_says_try_again_between_frames_is_not_lost():
+    class Camera:
+        streams, asked = SimpleNamespace(video=[None]), 0
+
+        def demux(self, _):
+            self.asked += 1
+            yield self.asked
+            if self.asked < 3:
+                raise av.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+    assert list(streams.live_packets(Camera(), threading.Event())) == [1, 2, 3]
 
 
 def test_a_wrong_source_is_refused_at_once(uie):

@@ -15,6 +15,7 @@ from PIL import Image, ImageCms, ImageOps
 import uie_unfold
 from benchmarks import SAMPLES
 from tests.support import difference, dive_picture, exiftool, needs_shared, pixels, save_dive, tags
+from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.orientation import as_stored
 from uie_unfold.evaluation.metrics import delta_e, psnr
 from uie_unfold.media.formats import format_of
@@ -91,7 +92,9 @@ def test_depth_and_alpha_are_kept(uie, suffix, bits):
     deep = dive_picture() * np.uint16(256) + rng.integers(0, 256, (120, 160, 3), np.uint16)
     deep = np.dstack([deep, rng.integers(40000, 65535, (120, 160), np.uint16)])
     source = Path(f"a.{suffix}")
-    write_photo(Photo(pixels=deep, format=format_of(source), bits=bits), source, format_of(source))
+    write_photo(
+        Photo(pixels=deep, format=format_of(source), bits=bits), source, format_of(source), None, {}
+    )
     uie("enhance", source, "-o", f"b.{suffix}")
     before, after = read_photo(source), read_photo(Path(f"b.{suffix}"))
     depth = tags(f"b.{suffix}", "-BitDepth", "-BitsPerSample", "-ImagePixelDepth")
@@ -173,7 +176,7 @@ def test_a_cameras_adobe_rgb_mark_is_honoured(uie, tmp_path):
 
 def test_hdr_codes_become_srgb_in_a_format_without_them(uie):
     photo = Photo(pixels=rescale(dive_picture(), 16), format="avif", bits=10)
-    write_photo(replace(photo, color_codes=(9, 18)), Path("a.avif"), "avif")
+    write_photo(replace(photo, color_codes=(9, 18)), Path("a.avif"), "avif", None, {})
     uie("enhance", "a.avif", "-o", "b.heic")
     assert read_photo(Path("b.heic")).color_codes == (9, 18)
     assert "sRGB" in uie("enhance", "a.avif", "-o", "b.jpg").out
@@ -283,3 +286,52 @@ def test_a_jpegs_density_and_a_profile_of_several_segments_survive(uie):
     uie("enhance", save_dive(Path("a.jpg"), dpi=(300, 240), icc_profile=profile), "-o", "b.jpg")
     info = Image.open("b.jpg").info
     assert (info["dpi"], info["icc_profile"]) == ((300, 240), profile)
+
+
+@pytest.mark.parametrize("chroma", ["444", "422", "420", "440", "411"])
+def test_a_jpegs_chroma_subsampling_follows_the_input(uie, chroma):
+    Path("a.jpg").write_bytes(imagecodecs.jpeg8_encode(dive_picture(), 90, subsampling=chroma))
+    uie("enhance", "a.jpg", "-o", "b.jpg")
+    assert Image.open("b.jpg").layer == Image.open("a.jpg").layer
+
+
+@pytest.mark.parametrize("chroma", [420, 422, 444])
+def test_heic_and_avif_keep_their_chroma_and_profile(uie, chroma):
+    save_dive(Path("a.heic"), chroma=chroma)
+    save_dive(Path("a.avif"), subsampling=":".join(str(chroma)))
+    uie("enhance", "a.heic", "a.avif", "-o", "out")
+    for name in ("a.heic", "a.avif"):
+        wanted = "-ChromaFormat", "-GeneralProfileIDC"
+        assert tags(f"out/{name}", *wanted) == tags(name, *wanted) != {}
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}])
+def test_a_jpeg_that_libjpeg_finds_corrupt_is_never_called_enhanced(uie, options):
+    data = save_dive(Path("a.jpg"), 640, 480, quality=95, **options).read_bytes()
+    middle = len(data) * 3 // 4
+    Path("a.jpg").write_bytes(data[:middle] + bytes(2000) + data[middle + 2000 :])
+    outcome = uie("enhance", "a.jpg", "--json", status=1).json["files"][0]
+    assert (outcome["status"], "damaged" in outcome["error"]) == ("recovered", True)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "P", "L"])
+def test_a_bmp_becomes_a_png(uie, mode):
+    Image.fromarray(dive_picture()).convert(mode).save("a.BMP")
+    uie("enhance", "a.BMP")
+    assert np.array_equal(
+        pixels("a_enhanced.png"), uie_unfold.enhance(Image.open("a.BMP")).convert("RGB")
+    )
+
+
+@pytest.mark.parametrize("gamma", [1.0, 1 / 1.8])
+def test_a_pngs_gamma_is_honoured(uie, gamma):
+    light = srgb_to_linear(dive_picture() / 255)
+    encoded = imagecodecs.png_encode(np.rint(65535 * light**gamma).astype("u2"))
+    body = b"gAMA" + round(gamma * 1e5).to_bytes(4)
+    chunk = (4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+    Path("a.png").write_bytes(encoded[:33] + chunk + encoded[33:])
+    uie("enhance", "a.png", "-o", "b.png", "--denoise", 0)
+    result = (imagecodecs.imread("b.png") / 65535) ** (1 / gamma)
+    assert (
+        difference(255 * linear_to_srgb(result), uie_unfold.enhance(dive_picture(), denoise=0)) < 1
+    )

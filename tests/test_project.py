@@ -1,6 +1,7 @@
 """The shape of the package: which way imports point, and what start-up loads."""
 
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import uie_unfold
-from tests.support import output_of
+from tests.support import UIE, output_of, save_dive
 
 ROOT = Path(uie_unfold.__file__).parent
 # Each part may import from the layers below its own.
@@ -17,11 +18,12 @@ LAYERS = [
     {"cli"},
     {"web", "evaluation"},
     {"study", "training"},
-    {"jobs", "network", "datasets"},
     {"api"},
+    {"batch"},
+    {"jobs", "network", "datasets"},
     {"media", "models"},
     {"correction", "tables"},
-    {"files", "errors"},
+    {"files", "errors", "version"},
 ]
 RESEARCH = {"evaluation", "training", "network"}
 
@@ -65,6 +67,28 @@ def test_a_missing_extra_is_named(arguments):
     done = subprocess.run(run_uie(hide, *arguments), capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert 'pip install ".[train]"' in done.stderr
+
+
+def test_enhancing_leaves_the_home_folder_empty(tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    unset = ("XDG_", "ORT_", "CI", "GITHUB_")  # ONNX Runtime is quiet where it detects a CI run
+    environment = {name: text for name, text in os.environ.items() if not name.startswith(unset)}
+    command = [*UIE, "enhance", save_dive(tmp_path / "a.jpg")]
+    subprocess.run(command, env=environment | {"HOME": str(home)}, check=True)
+    assert list(home.iterdir()) == []
+
+
+def test_enhancing_works_in_a_thread_after_the_main_one_has_returned():
+    script = """if True:
+        import threading, numpy, uie_unfold
+        def work():
+            threading.main_thread().join()
+            picture = numpy.random.default_rng(0).integers(0, 200, (900, 900, 3), "u1")
+            print(uie_unfold.enhance(picture, warmth=1).shape)
+        threading.Thread(target=work).start()
+    """
+    assert output_of(sys.executable, "-c", script).strip() == b"(900, 900, 3)"
 
 
 def test_the_version_is_the_changelogs_newest(uie):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import SAMPLES
-from tests.clips import H264, clip, first_frame
+from tests.clips import H264, assert_same_packets, clip, first_frame, frame_times, packets, stream
 from tests.support import (
     UIE,
     difference,
@@ -24,30 +24,6 @@ from tests.support import (
 from uie_unfold import Correction
 from uie_unfold.correction.colorspace import coded_space
 from uie_unfold.evaluation.metrics import psnr
-
-
-def stream(path, kind="video"):
-    return next(s for s in probe(path)["streams"] if s["codec_type"] == kind)
-
-
-def frame_times(path):
-    found = probe(
-        path, "-select_streams", "v:0", "-show_entries", "frame=best_effort_timestamp_time"
-    )
-    return np.array([float(f.get("best_effort_timestamp_time", "nan")) for f in found["frames"]])
-
-
-def packets(path, selector):
-    entries = "-show_entries", "packet=pts_time,data_hash", "-show_data_hash", "md5"
-    found = probe(path, "-select_streams", selector, *entries)["packets"]
-    return [p["data_hash"] for p in found], np.array([float(p["pts_time"]) for p in found])
-
-
-def assert_same_packets(first, second, selector):
-    (data, times), (new_data, new_times) = packets(first, selector), packets(second, selector)
-    assert data
-    assert data == new_data
-    np.testing.assert_allclose(times, new_times, atol=0.002)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
@@ -83,12 +59,20 @@ def test_variable_timing_tracks_chapters_and_tags_survive(uie, suffix):
         ("a.m2ts", f"{H264} -c:a pcm_bluray -ar 48000", (160, 120), "a.mp4"),
         ("a.mkv", "-c:v ffv1 -c:a flac", (161, 121), "a.mkv"),
         ("a.mkv", "-c:v ffv1 -pix_fmt gray -c:a libopus", (161, 121), "a.mkv"),
+        ("a.webm", "-c:v libvpx -c:a libvorbis", (160, 120), "a.mp4"),
+        ("a.WEBM", "-c:v libvpx-vp9 -cpu-used 8 -c:a libopus", (160, 120), "a.mp4"),
+        ("a.mpg", "-c:v mpeg1video -c:a mp2", (160, 120), "a.mp4"),
+        ("a.MOD", "-c:v mpeg2video -bf 2 -c:a ac3 -f vob", (160, 120), "a.mp4"),
+        ("a.mxf", "-c:v mpeg2video -ar 48000", (160, 120), "a.mov"),
+        ("a.wmv", "-c:v wmv2 -c:a wmav2", (160, 120), "a.mp4"),
         ("a.mov", "-c:v prores_ks -c:a pcm_s24le", (160, 120), "a.mov"),
     ],
 )
 def test_other_containers_keep_every_frame_and_their_sound(uie, name, options, size, result):
     source, result = clip(name, options, size=size), f"out/{result}"
     uie("enhance", source, "-o", "out")
+    assert "earlier output" in uie("enhance", Path("out").rename("moved"), "-o", "x").out
+    Path("moved").rename("out")
     times = frame_times(result)
     assert len(times) == len(frame_times(source))
     np.testing.assert_allclose(np.diff(times)[1:], 1001 / 30000, atol=0.002)
@@ -188,20 +172,6 @@ def test_an_excerpt_has_its_frames_and_sound(uie, name):
 def test_a_wrong_encoder_gets_one_line(uie, options, cause):
     (line,) = uie("enhance", clip("a.mp4"), *options, status=1).err.splitlines()
     assert cause in line
-
-
-@pytest.mark.parametrize("name", ["a.mp4", "fast.mp4", "a.mkv", "a.avi", "a.mts"])
-@pytest.mark.parametrize("harm", ["cut", "zeroed"])
-def test_a_damaged_clip_is_never_reported_complete(uie, name, harm):
-    options = f"{H264} -vf noise=alls=20:allf=t" + " -movflags faststart" * (name == "fast.mp4")
-    data = clip(name, options, seconds=2).read_bytes()
-    middle = len(data) // 2 + 7
-    Path(name).write_bytes(
-        data[:middle] + (bytes(9000) + data[middle + 9000 :]) * (harm == "zeroed")
-    )
-    (line,) = uie("enhance", name, "-o", "out", status=1).err.splitlines()
-    assert "cut off" in line or "damaged" in line
-    assert not list(Path("out").glob("*"))
 
 
 def test_a_playlist_in_disguise_opens_no_other_file(uie):

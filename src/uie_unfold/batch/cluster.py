@@ -7,9 +7,9 @@ from pathlib import Path
 
 from distributed import Client, as_completed
 
+from uie_unfold.batch.plan import Task
+from uie_unfold.batch.render import Rendered, render
 from uie_unfold.errors import UserError, explain
-from uie_unfold.jobs.plan import Task
-from uie_unfold.jobs.render import Rendered, render
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.models.model import shipped_models
 
@@ -31,7 +31,9 @@ def render_on_cluster(
 
         def submit(count: int) -> None:
             for task in islice(waiting, count):
-                absolute = Task(task.source.absolute(), task.target.absolute())
+                absolute = replace(
+                    task, source=task.source.absolute(), target=task.target.absolute()
+                )
                 future = client.submit(render, absolute, settings, 1, pure=False)
                 running[future] = task
                 finished.add(future)

@@ -12,8 +12,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from uie_unfold.media.formats import format_of, is_video
+
 NAME = ".uie-unfold.jsonl"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PROBES, _PROBE_BYTES = 4, 16384
 
 
@@ -32,13 +34,35 @@ def source_identity(path: Path) -> str:
     return f"{fingerprint(path)}-{path.stat().st_mtime_ns}"
 
 
+def content_digest(path: Path) -> str:
+    """Of every byte of a photo. A clip takes too long, and any edit changes its size."""
+    if is_video(path):
+        return ""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
 @dataclass(frozen=True)
 class Entry:
     name: str
     source: str
     settings: str
     output: str  # its fingerprint
+    content: str = ""  # the input's digest, which version 1 did not hold
+    damage: str = ""  # of the input, which a rerun reports again
     version: int = FORMAT_VERSION
+
+    def is_from(self, source: Path) -> bool:
+        """A new date alone is no change: syncing and copying give files one."""
+        identity = source_identity(source)
+        if identity.rpartition("-")[0] != self.source.rpartition("-")[0]:
+            return False
+        if identity == self.source:
+            return True
+        # Without a digest, only an uncompressed file can change and keep its fingerprint.
+        return (
+            self.content == content_digest(source) if self.content else format_of(source) != "tiff"
+        )
 
 
 class Ledger:

@@ -4,13 +4,15 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
+from uie_unfold.batch.ledger import Ledger
+from uie_unfold.correction.edit import Edit
 from uie_unfold.errors import UserError, explain
-from uie_unfold.jobs.ledger import Ledger
-from uie_unfold.media import formats
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.media import formats, xmp
 from uie_unfold.media.formats import BECOMES, SUFFIXES, VIDEO_SUFFIXES, format_of, is_video
 
 ENHANCED = "_enhanced"
@@ -21,16 +23,21 @@ _SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "@ea
 class Task:
     source: Path
     target: Path
+    edit: Edit | None = None  # in place of the batch's
+
+    def settings(self, shared: Settings) -> Settings:
+        return shared if self.edit is None else replace(shared, edit=self.edit)
 
 
 @dataclass(frozen=True)
 class Plan:
     tasks: list[Task]
     faults: dict[Path, str]  # inputs that can't be taken, and why
+    passed_over: dict[Path, str] = field(default_factory=dict)  # found in folders, and not wanted
 
 
 def walk(folder: Path, faults: dict[Path, str], *, skip: Path | None = None) -> Iterator[Path]:
-    """The photos and clips under `folder`, in order. Links to folders are not followed."""
+    """All pictures and clips under `folder`, in order. Links to folders are not followed."""
 
     def unreadable(error: OSError) -> None:
         faults[Path(error.filename)] = explain(error)
@@ -42,7 +49,9 @@ def walk(folder: Path, faults: dict[Path, str], *, skip: Path | None = None) -> 
     for root, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if wanted(Path(root, name)))
         paths = (Path(root, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if format_of(path))
+        yield from (
+            path for path in paths if format_of(path) or path.suffix.lower() in formats.UNREAD
+        )
 
 
 def _converted(name: Path, wanted: Sequence[str]) -> Path:
@@ -97,26 +106,41 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
         if not path.exists():
             faults[path] = "no such file or folder."
         elif not format_of(path) and path.suffix.lower() not in formats.SIDECARS:
-            faults[path] = "is not named like a photo or a clip."
+            faults[path] = formats.NOT_MEDIA
     files = [path for path in files if format_of(path) and path not in faults]
     if output and format_of(output) and not output.is_dir() and len(inputs) == 1 and not folders:
         return Plan([_single(path, output, wanted) for path in files], faults)
     if output and output.exists() and not output.is_dir():
         raise UserError(f"{output}: is a file, and these inputs need a folder.")
 
-    tasks = []
+    tasks, passed_over, ledger = [], {}, Ledger()
     for path in files:
         target = output / path.name if output else path.with_stem(path.stem + ENHANCED)
         tasks.append(Task(path, _converted(target, wanted)))
     for folder in folders:
         root = _mirror(folder, folders, output)
         for path in walk(folder, faults, skip=output):
-            tasks.append(Task(path, _converted(root / path.relative_to(folder), wanted)))
+            if not format_of(path):
+                passed_over[path] = f"passed over, as {path.suffix.lower()} files can't be read"
+            elif path not in files and _is_output(path, ledger):
+                passed_over[path] = (
+                    "passed over, as an earlier output; name one to enhance it again"
+                )
+            else:
+                tasks.append(Task(path, _converted(root / path.relative_to(folder), wanted)))
     tasks = list({task.source.absolute(): task for task in tasks}.values())
     # `*.jpg` on a second run also names the first run's results.
-    targets, ledger = {_key(t.target) for t in tasks if _key(t.target) != _key(t.source)}, Ledger()
+    targets = {_key(t.target) for t in tasks if _key(t.target) != _key(t.source)}
     tasks = [t for t in tasks if not (_key(t.source) in targets and ledger.wrote(t.source))]
-    return Plan(_separated(tasks), faults)
+    return Plan(_separated(tasks), faults, passed_over)
+
+
+def _is_output(path: Path, ledger: Ledger) -> bool:
+    """Outputs of 0.1.0 have no stamp, and are known by their folder's record."""
+    try:
+        return path.is_file() and (xmp.is_stamped(path) or bool(ledger.wrote(path)))
+    except OSError:
+        return False  # reading it will name the fault
 
 
 def _mirror(folder: Path, folders: list[Path], output: Path | None) -> Path:

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from uie_unfold.batch.ledger import content_digest, source_identity
+from uie_unfold.batch.plan import Task
 from uie_unfold.errors import UserError, explain
 from uie_unfold.files import flush, partial_path
-from uie_unfold.jobs.ledger import source_identity
 from uie_unfold.jobs.photo import enhance_photo
-from uie_unfold.jobs.plan import Task
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.jobs.written import Written
 from uie_unfold.media.formats import format_of, is_video
 
 
@@ -24,8 +25,9 @@ class Rendered:
 
     partial: Path | None = None
     source: str = ""  # the input's identity
-    notes: tuple[str, ...] = ()
+    written: Written = field(default_factory=Written)
     error: str = ""
+    content: str = ""  # the input's digest
 
 
 def render(
@@ -35,20 +37,26 @@ def render(
     report: Callable[[float], None] = lambda share: None,
 ) -> Rendered:
     source, partial, name = task.source, partial_path(task.target), format_of(task.target) or ""
+    settings = task.settings(settings)
     try:
         try:
             if not source.is_file():
                 raise UserError("is not a regular file.")
             identity, times = source_identity(source), source.stat()
+            content = content_digest(source)
             partial.parent.mkdir(parents=True, exist_ok=True)
             if is_video(source):
                 from uie_unfold.jobs.video import enhance_video  # PyAV is slow to import
 
-                notes = enhance_video(source, partial, name, settings, report)
+                written = enhance_video(source, partial, name, settings, report)
             else:
-                notes = enhance_photo(source, partial, name, settings, threads=threads)
-            os.utime(partial, ns=(times.st_atime_ns, times.st_mtime_ns))
+                written = enhance_photo(source, partial, name, settings, threads=threads)
             flush(partial)
+            try:
+                os.utime(partial, ns=(times.st_atime_ns, times.st_mtime_ns))
+            except OSError:
+                note = "has today's date on disk, as the destination would not take the input's"
+                written = replace(written, notes=(*written.notes, note))
         except BaseException:
             if partial.exists():
                 partial.unlink()
@@ -58,4 +66,4 @@ def render(
     except Exception as error:  # whatever one file does to a decoder, the others go on
         writing = getattr(error, "filename", None) not in (None, str(source), source)
         return Rendered(error=f"can't write {task.target}: " * writing + explain(error))
-    return Rendered(partial, identity, notes)
+    return Rendered(partial, identity, written, content=content)

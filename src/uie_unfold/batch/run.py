@@ -1,31 +1,38 @@
 """Many files. Workers render; this thread alone records results and gives them their names."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from uie_unfold.correction.apply import cores
+from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
+from uie_unfold.batch.plan import Plan, Task
+from uie_unfold.batch.render import Cancelled, Rendered, render
+from uie_unfold.batch.turns import turn
+from uie_unfold.correction.edit import Edit
+from uie_unfold.correction.threads import cores
 from uie_unfold.errors import explain
 from uie_unfold.files import remove_partials
-from uie_unfold.jobs.ledger import Entry, Ledger, fingerprint, source_identity
-from uie_unfold.jobs.plan import Plan, Task
-from uie_unfold.jobs.render import Cancelled, Rendered, render
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
 
 Report = Callable[[Task, float], None]  # a clip, and the share of it that is done
+_FOLDERS_AT_ONCE = 64  # each holds a file open
+_POLL = 0.25  # seconds; on Windows, a wait with no limit is deaf to Ctrl-C
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of one file. `error` says why it failed, or where a recovered one is damaged."""
+
     input: Path
     output: Path | None
-    status: Literal["enhanced", "skipped", "failed"]
+    status: Literal["enhanced", "recovered", "skipped", "passed_over", "failed"]
     error: str | None = None
     notes: tuple[str, ...] = ()
 
@@ -46,68 +53,111 @@ def run_batch(
     overwrite: bool = False,
     scheduler: str | None = None,
     report: Report = lambda task, share: None,
+    waiting: Callable[[Path], None] = lambda folder: None,
 ) -> Generator[Outcome]:
     """Yield each file's outcome as it is known. Closing the iterator stops the work."""
     yield from (_failed(path, error) for path, error in plan.faults.items())
-    digests = {video: settings.digest(video=video) for video in (False, True)}
+    for path, why in plan.passed_over.items():
+        yield Outcome(path, None, "passed_over", notes=(why,))
+    if not settings.correction:
+        settings.load_model()  # a wrong model is the run's fault, and not each file's
     inputs = {_inode(task.source) for task in plan.tasks if task.source.exists()}
-    ledger, pending = Ledger(), []
+    run, by_folder = _Run(settings, inputs, overwrite), defaultdict(list)
     for task in plan.tasks:
-        try:
-            outcome = _settled(task, digests[is_video(task.source)], inputs, ledger, overwrite)
-        except OSError as error:
-            outcome = _failed(task.source, explain(error))
-        if outcome:
-            yield outcome
+        by_folder[task.target.parent].append(task)
+    # Every run takes folders in the same order, so none waits for one that waits for it.
+    folders = sorted(by_folder, key=Path.resolve)
+    for first in range(0, len(folders), _FOLDERS_AT_ONCE):
+        with ExitStack() as turns:
+            taken, tasks = set(), []
+            for folder in folders[first : first + _FOLDERS_AT_ONCE]:
+                with suppress(OSError):
+                    folder.mkdir(parents=True, exist_ok=True)
+                    if _inode(folder) not in taken:  # one folder may have several names
+                        taken.add(_inode(folder))
+                        turns.enter_context(turn(folder, waiting))
+                tasks += by_folder[folder]
+            yield from run.outcomes(tasks, scheduler, report)
+
+
+class _Run:
+    def __init__(self, settings: Settings, inputs: set[tuple[int, int]], overwrite: bool) -> None:
+        self.settings, self.inputs, self.overwrite = settings, inputs, overwrite
+        self._digests: dict[tuple[Edit | None, bool], list[str]] = {}
+
+    def digests(self, task: Task) -> list[str]:
+        """Today's, then those of earlier default models."""
+        own, video = task.settings(self.settings), is_video(task.source)
+        if (task.edit, video) not in self._digests:
+            found = [own.digest(video=video), *own.earlier_digests(video=video)]
+            self._digests[task.edit, video] = found
+        return self._digests[task.edit, video]
+
+    def outcomes(
+        self, tasks: list[Task], scheduler: str | None, report: Report
+    ) -> Iterator[Outcome]:
+        ledger, pending = Ledger(), []
+        for task in tasks:
+            try:
+                outcome = self._settled(task, ledger)
+            except OSError as error:
+                outcome = _failed(task.source, explain(error))
+            if outcome:
+                yield outcome
+            else:
+                pending.append(task)
+
+        if scheduler:
+            from uie_unfold.batch.cluster import render_on_cluster
+
+            results = render_on_cluster(pending, self.settings, scheduler)
         else:
-            pending.append(task)
-
-    if scheduler:
-        from uie_unfold.jobs.cluster import render_on_cluster
-
-        results = render_on_cluster(pending, settings, scheduler)
-    else:
-        results = _render_here(pending, settings, report)
-    remove_partials([task.target for task in pending])
-    try:
-        with closing(results):
-            for task, rendered in results:
-                yield _publish(task, rendered, digests[is_video(task.source)], overwrite)
-    finally:
+            results = _render_here(pending, self.settings, report)
         remove_partials([task.target for task in pending])
+        try:
+            with closing(results):
+                for task, rendered in results:
+                    yield self._publish(task, rendered)
+        finally:
+            remove_partials([task.target for task in pending])
 
+    def _settled(self, task: Task, ledger: Ledger) -> Outcome | None:
+        """The outcome of a task that needs no work, or must not be done."""
+        source, target = task.source, task.target
+        if not target.exists():
+            return None
+        if _inode(target) in self.inputs:
+            return _failed(
+                source, f"{target} is an input, and is never replaced. Choose another -o."
+            )
+        entries, (digest, *earlier) = ledger.wrote(target), self.digests(task)
+        made = {entry.settings: entry for entry in entries if entry.is_from(source)}
+        if digest in made:
+            damage = made[digest].damage
+            return Outcome(source, target, "recovered" if damage else "skipped", damage or None)
+        if self.overwrite:
+            return None
+        if made.keys() & earlier:
+            note = "was enhanced by an earlier default model; --overwrite does it again"
+            return Outcome(source, target, "skipped", notes=(note,))
+        why = "was made from another input or with other settings" if entries else "already exists"
+        return _failed(source, f"{target} {why}. Use --overwrite to replace it.")
 
-def _settled(
-    task: Task, digest: str, inputs: set[tuple[int, int]], ledger: Ledger, overwrite: bool
-) -> Outcome | None:
-    """The outcome of a task that needs no work, or must not be done."""
-    source, target = task.source, task.target
-    if not target.exists():
-        return None
-    if _inode(target) in inputs:
-        return _failed(source, f"{target} is an input, and is never replaced. Choose another -o.")
-    entries, identity = ledger.wrote(target), source_identity(source)
-    if any((entry.source, entry.settings) == (identity, digest) for entry in entries):
-        return Outcome(source, target, "skipped")
-    if overwrite:
-        return None
-    why = "was made from another input or with other settings" if entries else "already exists"
-    return _failed(source, f"{target} {why}. Use --overwrite to replace it.")
-
-
-def _publish(task: Task, rendered: Rendered, digest: str, overwrite: bool) -> Outcome:
-    source, target = task.source, task.target
-    if rendered.partial is None:
-        return _failed(source, rendered.error)
-    if target.exists() and not overwrite:
-        return _failed(source, f"{target} appeared meanwhile. Use --overwrite to replace it.")
-    try:
-        entry = Entry(target.name, rendered.source, digest, fingerprint(rendered.partial))
-        Ledger.add(target.parent, entry)
-        rendered.partial.replace(target)
-    except OSError as error:
-        return _failed(source, f"can't write {target}: {explain(error)}")
-    return Outcome(source, target, "enhanced", notes=rendered.notes)
+    def _publish(self, task: Task, rendered: Rendered) -> Outcome:
+        source, target, damage = task.source, task.target, rendered.written.damage
+        if rendered.partial is None:
+            return _failed(source, rendered.error)
+        if target.exists() and not self.overwrite:
+            return _failed(source, f"{target} appeared meanwhile. Use --overwrite to replace it.")
+        try:
+            digest, output = self.digests(task)[0], fingerprint(rendered.partial)
+            entry = Entry(target.name, rendered.source, digest, output, rendered.content, damage)
+            Ledger.add(target.parent, entry)
+            rendered.partial.replace(target)
+        except OSError as error:
+            return _failed(source, f"can't write {target}: {explain(error)}")
+        status: Literal["recovered", "enhanced"] = "recovered" if damage else "enhanced"
+        return Outcome(source, target, status, damage or None, rendered.written.notes)
 
 
 def _render_here(
@@ -135,7 +185,7 @@ def _render_here(
                     running[
                         pool.submit(render, task, settings, threads, partial(progress, task))
                     ] = task
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, _POLL, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
         except BaseException:
             stopping.set()

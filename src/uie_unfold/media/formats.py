@@ -12,6 +12,7 @@ PHOTO_SUFFIXES = {
     "webp": (".webp",),
     "heic": (".heic", ".heif", ".hif"),
     "avif": (".avif",),
+    "bmp": (".bmp",),
     "raw": tuple(_RAW.split()),
 }
 VIDEO_SUFFIXES = {
@@ -19,15 +20,34 @@ VIDEO_SUFFIXES = {
     "mov": (".mov",),
     "mkv": (".mkv",),
     "avi": (".avi",),
-    "mts": (".mts", ".m2ts", ".ts"),
+    "mts": (".mts", ".m2ts", ".m2t", ".ts"),
+    "webm": (".webm",),
+    "mpg": (".mpg", ".mpeg", ".vob"),
+    "mod": (".mod", ".tod"),
+    "mxf": (".mxf",),
+    "wmv": (".wmv", ".asf"),
 }
 SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 # Formats that are only read, and what they become.
-BECOMES = {"raw": "tiff", "avi": "mov", "mts": "mp4"}
+BECOMES = {"raw": "tiff", "bmp": "png", "avi": "mov", "mxf": "mov"}
+BECOMES |= dict.fromkeys(("mts", "webm", "mpg", "mod", "wmv"), "mp4")
 # What cameras and editors put beside their files.
-SIDECARS = (".thm", ".lrv", ".lrf", ".xmp", ".aae", ".xml", ".srt", ".pp3", ".dop", ".wav")
+SIDECARS = (".thm", ".lrv", ".lrf", ".xmp", ".aae", ".xml", ".srt", ".pp3", ".dop", ".wav", ".moi")
+# Pictures and clips that can't be read, and so are named when a folder holds them.
+_UNREAD = """.insv .insp .360 .osv .braw .r3d .crm .flv .3gp .3g2 .dv .ogv .h264 .h265 .264 .265
+.hevc .mjpeg .mjpg .gif .jxl .jp2 .j2k .psd .psb .exr .hdr .tga .ppm .pgm .pnm .x3f .3fr .fff .iiq
+.erf .kdc .dcr .mrw .mef .mos .srf"""
+UNREAD = frozenset(_UNREAD.split())
 WRITABLE = [name for name in SUFFIXES if name not in BECOMES]
 
+
+def _listed(names: dict[str, tuple[str, ...]]) -> str:
+    *most, last = (name.upper().replace("WEB", "Web") for name in names)
+    return f"{', '.join(most)} or {last}"
+
+
+PHOTO_NAMES, VIDEO_NAMES = _listed(PHOTO_SUFFIXES), _listed(VIDEO_SUFFIXES)
+NOT_MEDIA = f"is not named like a photo ({PHOTO_NAMES}) or a clip ({VIDEO_NAMES})."
 _BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 

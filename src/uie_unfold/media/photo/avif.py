@@ -9,15 +9,16 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.faults import ANIMATED
-from uie_unfold.media.photo import boxes, exif
+from uie_unfold.media.photo import exif, items
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
 QUALITY = 90
 MAX_SIDE = 16384
+with_stamp = items.with_stamp
 
 
 def read(data: bytes, admit: Admit) -> Photo:
-    properties = boxes.properties(data)
+    properties = items.properties(data)
     for size in (payload for kind, payload in properties if kind == b"ispe"):
         admit(*struct.unpack_from(">II", size, 4))
     image = AvifImageFile(io.BytesIO(data))
@@ -36,7 +37,8 @@ def read(data: bytes, admit: Admit) -> Photo:
         color_codes=codes[0] if codes else None,
         exif=image.info.get("exif", b"").removeprefix(exif.PREFIX) or None,
         xmp=image.info.get("xmp"),
-        full_chroma=not flags & 0x04,
+        chroma="420" if flags & 0x04 else "422" if flags & 0x08 else "444",
+        notes=items.left_behind(data),
     )
 
 
@@ -48,13 +50,13 @@ def write(photo: Photo, path: Path, quality: int | None) -> None:
         quality or QUALITY,
         speed=8,
         bitspersample=bits,
-        pixelformat="yuv444" if photo.full_chroma else "yuv420",
+        pixelformat="yuv" + (photo.chroma if photo.chroma in ("444", "422") else "420"),
         primaries=primaries,
         transfer=transfer,
     )
     profile = None if photo.grey else photo.icc
     path.write_bytes(
-        boxes.with_metadata(
+        items.with_metadata(
             bytes(encoded),
             exif=photo.exif,
             xmp=photo.xmp,

@@ -9,6 +9,7 @@ ORIENTATION, EXIF, GPS, INTEROPERABILITY, MAKER_NOTE = 274, 34665, 34853, 40965,
 # Tags of a first directory that describe the photo, and not how its pixels are stored: the
 # description, camera, orientation, resolution, software, dates, artist, rating and copyright.
 _DESCRIPTIVE = {270, 271, 272, 274, 282, 283, 296, 305, 306, 315, 18246, 33432, 36867}
+NO_MAKER_NOTE = "the MakerNote was left out, as it can't be moved into TIFF"
 _OLYMPUS = b"OLYMPUS\0", b"OM SYSTEM\0\0\0"
 
 
@@ -37,6 +38,11 @@ def description(tiff: Tiff) -> dict[int, Field | Directory]:
     found: dict[int, Field | Directory] = {t: f for t, f in first.items() if t in _DESCRIPTIVE}
     found.update({tag: child for tag, child in children.items() if child})
     return found
+
+
+def has_maker_note(exif: bytes | None) -> bool:
+    tiff = Tiff(exif or b"")
+    return MAKER_NOTE in tiff.child(tiff.fields(tiff.first), EXIF)
 
 
 def without_outside_preview(exif: bytes) -> bytes:

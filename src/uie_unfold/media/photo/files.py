@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -11,18 +12,24 @@ import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.errors import UserError
-from uie_unfold.media.formats import format_of
+from uie_unfold.media import xmp
+from uie_unfold.media.formats import PHOTO_NAMES, format_of
 from uie_unfold.media.photo import exif, icc, previews
 from uie_unfold.media.photo.value import Admit, Photo, in_strips, peak
 
 MAX_PIXELS = 400_000_000
+_READ_BLIND = 64 << 20  # bytes; a larger file's header is checked before the rest is read
 # What the decoders raise for a bad file.
 _DAMAGED = (OSError, ValueError, RuntimeError, SyntaxError, EOFError, LookupError)
 _STARTS: dict[str, tuple[bytes, ...]] = {
     "jpeg": (b"\xff\xd8\xff",),
     "png": (b"\x89PNG",),
+    "bmp": (b"BM",),
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
 }
+_OWN_METADATA = {"jpeg": "IPTC, comment and other JPEG", "png": "text and other PNG"}
+_OWN_METADATA |= {"tiff": "map, IPTC and other TIFF"}
+_INCIDENTAL = (b"pHYs", b"sRGB", b"gAMA", b"cHRM", b"tIME")  # PNG's
 _HOLD_COLOR_CODES = ("png", "heic", "avif")
 
 
@@ -52,7 +59,7 @@ def _identify(path: Path) -> str:
     if format_of(path) == "raw" and found in ("tiff", None):
         return "raw"
     if found is None:
-        raise UserError("is not a JPEG, PNG, TIFF, WebP, HEIC, AVIF or RAW photo.")
+        raise UserError(f"is not a {PHOTO_NAMES} photo.")
     return found
 
 
@@ -68,9 +75,13 @@ def read_photo(path: Path, admit: Admit = lambda width, height: None) -> Photo:
         admit(width, height)
 
     name = _identify(path)
-    data = path.read_bytes()
+    codec = _codec(name)
     try:
-        photo: Photo = _codec(name).read(data, check)
+        if path.stat().st_size > _READ_BLIND and hasattr(codec, "size"):
+            check(*codec.size(path))
+        photo: Photo = codec.read(path.read_bytes(), check)
+    except PermissionError:
+        raise
     except (*_DAMAGED, struct.error, zlib.error) as error:
         raise UserError(f"is damaged or cut off ({' '.join(str(error).split())}).") from error
     if name != format_of(path):
@@ -112,7 +123,40 @@ def srgb_pixels(pixels: np.ndarray, space: ColorSpace | None) -> np.ndarray:
     return in_strips(pixels, pixels.dtype.type, convert)
 
 
-def write_photo(photo: Photo, path: Path, name: str, quality: int | None = None) -> tuple[str, ...]:
+def _with_current_xmp(photo: Photo, name: str, stamp: Mapping[str, str]) -> Photo:
+    (packet, dropped), (more, also) = (
+        xmp.without_stale(p or b"") for p in (photo.xmp, photo.more_xmp)
+    )
+    more = b"" if xmp.is_empty(more) else more
+    if more and name != "jpeg":
+        packet, more = xmp.merged(packet, more), b""
+    named = [
+        what for what in dict.fromkeys(dropped + also) if what.split()[-1] not in str(photo.notes)
+    ]
+    notes = (*photo.notes, *(f"left out {what}" for what in named))
+    return replace(photo, xmp=xmp.stamped(packet, stamp), more_xmp=more, notes=notes)
+
+
+def _converted(photo: Photo, name: str) -> Photo:
+    """Without what only the photo's own format holds."""
+    notes, raster = list(photo.notes), photo.raster
+    if any(kind not in _INCIDENTAL for kind, _ in photo.chunks):
+        what = _OWN_METADATA.get(photo.format, "other")
+        notes.append(f"its {what} metadata was left out; only EXIF and XMP move to {name.upper()}")
+    if name == "tiff" and exif.has_maker_note(photo.exif):
+        notes.append(exif.NO_MAKER_NOTE)
+    if raster and raster.bands is not None:
+        notes.append("its extra bands were left out")
+    pixels = photo.pixels
+    if photo.empty is not None and name != "jpeg":
+        opacity = pixels[..., 3] if photo.has_alpha else pixels.dtype.type(peak(pixels.dtype))
+        pixels = np.dstack([pixels[..., :3], opacity * ~photo.empty])
+    return replace(photo, pixels=pixels, chunks=(), raster=None, notes=tuple(notes))
+
+
+def write_photo(
+    photo: Photo, path: Path, name: str, quality: int | None, stamp: Mapping[str, str]
+) -> tuple[str, ...]:
     """Write in the format `name`, with fresh previews. Returns the notes for the user."""
     codec = _codec(name)
     if max(photo.pixels.shape[:2]) > codec.MAX_SIDE:
@@ -121,13 +165,23 @@ def write_photo(photo: Photo, path: Path, name: str, quality: int | None = None)
         )
     if not photo.icc and photo.space and name not in _HOLD_COLOR_CODES:
         photo = _tagged_srgb(photo, srgb_pixels(photo.pixels, photo.space), "converted to sRGB")
+    photo = _with_current_xmp(
+        photo if name == photo.format else _converted(photo, name), name, stamp
+    )
     repaint = previews.repainter(photo.pixels)
-    chunks = photo.chunks if name == photo.format else ()
     photo = replace(
         photo,
         exif=photo.exif and repaint(photo.exif),
-        xmp=photo.xmp and previews.without_stale_xmp(photo.xmp),
-        chunks=tuple((kind, repaint(payload)) for kind, payload in chunks),
+        chunks=tuple((kind, repaint(payload)) for kind, payload in photo.chunks),
     )
     codec.write(photo, path, quality)
     return photo.notes
+
+
+def copy_photo(source: Path, path: Path, name: str, stamp: Mapping[str, str]) -> bool:
+    """Copy and stamp a lossy file, whose pixels encoding would change. False for others."""
+    if not hasattr(codec := _codec(name), "with_stamp"):
+        return False
+    data = source.read_bytes()
+    path.write_bytes(codec.with_stamp(data, stamp) or data)
+    return True

@@ -8,13 +8,14 @@ import pillow_heif
 
 from uie_unfold.correction.orientation import as_stored, upright
 from uie_unfold.errors import UserError
-from uie_unfold.media.photo import exif
+from uie_unfold.media.photo import exif, items
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
 QUALITY = 80
 MAX_SIDE = 30 * 1024  # libheif reads at most 1,000 tiles
 _TILE, _LARGEST_UNTILED = 1024, 8192
 _LOSSLESS = -1
+with_stamp = items.with_stamp
 
 
 def read(data: bytes, admit: Admit) -> Photo:
@@ -42,8 +43,8 @@ def read(data: bytes, admit: Admit) -> Photo:
             (f"{item['type']}:{item['content_type']}".encode(), item["data"])
             for item in info.get("metadata", [])
         ),
-        full_chroma=info.get("chroma") != "420",
-        notes=("gain and depth maps were left out",) if extras else (),
+        chroma=str(info.get("chroma", 420)),
+        notes=items.left_behind(data, has_maps=bool(extras)),
     )
 
 
@@ -57,7 +58,7 @@ def write(photo: Photo, path: Path, quality: int | None) -> None:
     height, width, channels = pixels.shape
     primaries, transfer = photo.color_codes or (1, 13)
     profile = {"icc_profile": photo.icc} if photo.icc and not photo.grey else {}
-    items = [(*kind.decode().split(":", 1), data) for kind, data in photo.chunks]
+    others = [(*kind.decode().split(":", 1), data) for kind, data in photo.chunks]
     pillow_heif.encode(
         "RGBA"[:channels] + (";16" if deep else ""),
         (width, height),
@@ -66,14 +67,14 @@ def write(photo: Photo, path: Path, quality: int | None) -> None:
         # Alpha is coded at the colours' quality, and must come through unchanged.
         quality=_LOSSLESS if photo.has_alpha else quality or QUALITY,
         bit_depth=min(photo.bits, 12) if photo.format in ("heic", "avif") else 10,
-        chroma="444" if photo.format == "heic" and photo.full_chroma else "420",
+        chroma=photo.chroma if photo.format == "heic" else "420",
         enc_params={"preset": "ultrafast"},
         tile_size=_TILE if max(width, height) > _LARGEST_UNTILED else 0,
         color_primaries=primaries,
         transfer_characteristics=transfer,
         matrix_coefficients=9 if primaries == 9 else 6,
         full_range_flag=1,
-        metadata=[{"type": t, "content_type": c, "data": data} for t, c, data in items],
+        metadata=[{"type": t, "content_type": c, "data": data} for t, c, data in others],
         **profile,
         **{key: value for key, value in info.items() if value},
     )

@@ -8,6 +8,16 @@ import numpy as np
 from uie_unfold.correction.colorspace import POSITIONS, ColorSpace, srgb_to_linear
 
 _PROBES = np.indices((5, 5, 5)).reshape(3, -1).T / 4
+SRGB_POINTS: tuple[float, ...] = (
+    0.3127,
+    0.329,
+    0.64,
+    0.33,
+    0.3,
+    0.6,
+    0.15,
+    0.06,
+)  # x, y of W, R, G, B
 _RELATIVE_COLORIMETRIC = 1
 _TOLERANCE = 0.01  # in linear light; copies of one profile differ by rounding
 
@@ -18,9 +28,7 @@ class ComplexProfile(Exception):
 
 def _linear_srgb(icc: bytes, colors: np.ndarray) -> np.ndarray:
     """Unclipped, since Little CMS leaves floats unbounded."""
-    linear = imagecodecs.cms_profile(
-        "rgb", whitepoint=(0.3127, 0.329), primaries=(0.64, 0.33, 0.3, 0.6, 0.15, 0.06), gamma=1.0
-    )
+    linear = power_profile(1.0, SRGB_POINTS)
     probes = colors[None].astype(np.float32, order="C")
     return imagecodecs.cms_transform(
         probes, icc, linear, colorspace="rgb", intent=_RELATIVE_COLORIMETRIC
@@ -45,8 +53,19 @@ def icc_space(icc: bytes) -> ColorSpace | None:
 
 
 def named_profile(name: str) -> bytes:
-    """ "srgb" or "adobergb", with the creation time blanked so that outputs are repeatable."""
-    profile = imagecodecs.cms_profile(name)
+    """Either "srgb" or "adobergb"."""
+    return _undated(imagecodecs.cms_profile(name))
+
+
+def power_profile(power: float, points: tuple[float, ...]) -> bytes:
+    white, primaries = points[:2], points[2:]
+    return _undated(
+        imagecodecs.cms_profile("rgb", whitepoint=white, primaries=primaries, gamma=power)
+    )
+
+
+def _undated(profile: bytes) -> bytes:
+    """So that outputs are repeatable."""
     return profile[:24] + bytes(12) + profile[36:]
 
 

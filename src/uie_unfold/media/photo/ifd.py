@@ -50,12 +50,27 @@ class Tiff:
                 fields[tag] = Field(kind, count, data[position : position + length], position)
         return fields
 
+    def following(self, offset: int) -> int:
+        """The offset of the directory after the one at `offset`, in a classic TIFF."""
+        end = offset + 2 + 12 * self.integer(self.data[offset : offset + 2])
+        return self.integer(self.data[end : end + 4])
+
+    def numbers(self, field: Field) -> list[float]:
+        """Of a field of integers or rationals."""
+        code = {3: "H", 4: "I", 5: "I", 9: "i", 10: "i", 11: "f", 12: "d", 13: "I"}.get(
+            field.type, "B"
+        )
+        values = [value for (value,) in struct.iter_unpack(self.order + code, field.data)]
+        if field.type not in (5, 10):
+            return values
+        return [top / (bottom or 1) for top, bottom in zip(values[::2], values[1::2], strict=True)]
+
     def child(self, parent: Mapping[int, Field], tag: int) -> dict[int, Field]:
         """The directory that a field points to; empty if there is none."""
         return self.fields(self.integer(parent[tag].data)) if tag in parent else {}
 
 
-def serialize(directory: Directory, order: str, offset: int) -> bytes:
+def serialize(directory: Directory, order: str, offset: int, following: int = 0) -> bytes:
     """A directory with its values and children, to be stored at the even `offset`."""
     table, values = struct.pack(order + "H", len(directory)), b""
     start = offset + 2 + 12 * len(directory) + 4
@@ -71,7 +86,7 @@ def serialize(directory: Directory, order: str, offset: int) -> bytes:
         else:
             table += pointer
             values += field.data + bytes(len(field.data) % 2)
-    return table + bytes(4) + values
+    return table + struct.pack(order + "I", following) + values
 
 
 def structure(directory: Directory, order: str) -> bytes:

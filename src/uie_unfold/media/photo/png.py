@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import imagecodecs
+import numpy as np
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.faults import ANIMATED, CUT_OFF
-from uie_unfold.media.photo import exif
+from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
 MAX_SIDE = 1_000_000
@@ -18,6 +19,7 @@ _XMP = b"XML:com.adobe.xmp\0"
 _RAW_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")  # ImageMagick's and Exiv2's
 # The pixels, and chunks that describe how the old ones were stored or signed.
 _OF_THE_PIXELS = {b"IHDR", b"IDAT", b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"hIST", b"iDOT", b"caBX"}
+_USUAL_GAMMA = 1 / 2.2
 _METADATA_LIMIT = 64 << 20
 
 
@@ -45,6 +47,23 @@ def _text(kind: bytes, payload: bytes) -> bytes:
     return rest if kind == b"tEXt" else _inflate(rest[1:])
 
 
+def size(path: Path) -> tuple[int, int]:
+    with path.open("rb") as stream:
+        return struct.unpack_from(">II", stream.read(24), 16)
+
+
+def _described_profile(chunks: dict[bytes, bytes]) -> bytes | None:
+    """The profile that gAMA and cHRM amount to; None if that is about sRGB."""
+    gamma = int.from_bytes(chunks.get(b"gAMA", b"")) / 1e5 or _USUAL_GAMMA
+    points = icc.SRGB_POINTS
+    if len(chunks.get(b"cHRM", b"")) == 32:
+        points = tuple(value / 1e5 for value in struct.unpack(">8I", chunks[b"cHRM"]))
+    usual = np.allclose([gamma, *points], [_USUAL_GAMMA, *icc.SRGB_POINTS], atol=0.012)
+    if usual or b"sRGB" in chunks or not 0.1 < gamma < 10 or min(points) <= 0:
+        return None
+    return icc.power_profile(1 / gamma, points)
+
+
 def read(data: bytes, admit: Admit) -> Photo:
     admit(*struct.unpack_from(">II", data, 16))
     profile = codes = block = xmp = None
@@ -65,6 +84,7 @@ def read(data: bytes, admit: Admit) -> Photo:
         else:
             others.append((kind, payload))
     samples = imagecodecs.png_decode(data)
+    profile = profile or (None if is_grey(samples) else _described_profile(dict(others)))
     return Photo(
         pixels=as_rgb(samples),
         format="png",

@@ -11,14 +11,6 @@ from uie_unfold.errors import UserError
 from uie_unfold.media.photo.jpeg import END, split_header
 from uie_unfold.media.photo.value import rescale
 
-# XMP's own thumbnails, and its references to gain maps and clips that follow a JPEG's end.
-_STALE = rb"(?:hdrgm:\w+|Container:Directory|x[ma]p:Thumbnails|G?Camera:(?:Motion|Micro)\w+)"
-_STALE_XMP = re.compile(rb"\s%b=(?:\"[^\"]*\"|'[^']*')|<(%b)[\s>].*?</\1>" % (_STALE, _STALE), re.S)
-
-
-def without_stale_xmp(xmp: bytes) -> bytes:
-    return _STALE_XMP.sub(b"", xmp)
-
 
 def repainter(pixels: np.ndarray) -> Callable[[bytes], bytes]:
     """A function that redraws each JPEG inside a block of metadata, without moving a byte."""

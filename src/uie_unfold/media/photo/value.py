@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.orientation import upright
-from uie_unfold.correction.thumbnail import thumbnail
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.media.photo.exif import orientation_of
 from uie_unfold.media.photo.icc import icc_space
+from uie_unfold.media.photo.raster import Raster, avoid
 
 # Readers call this with the width and height in the header, before they decode.
 Admit = Callable[[int, int], None]
@@ -30,7 +30,10 @@ class Photo:
     xmp: bytes | None = None
     chunks: tuple[tuple[bytes, bytes], ...] = ()  # other metadata, in `format`'s own framing
     dpi: tuple[float, float] | None = None
-    full_chroma: bool = True
+    chroma: str = "444"  # its subsampling
+    raster: Raster | None = None
+    more_xmp: bytes | None = None  # what JPEG holds beyond the main packet
+    damage: str = ""  # for the user, if it was decoded in spite of that
     lossless: bool = False  # in a format that offers the choice
     notes: tuple[str, ...] = ()  # for the user: what could not be kept
 
@@ -47,16 +50,35 @@ class Photo:
             return icc_space(self.icc)
         return coded_space(*self.color_codes) if self.color_codes else None
 
-    def thumbnail(self, side: int) -> np.ndarray:
-        """Upright and in sRGB, as models take it."""
-        return upright(thumbnail(self.pixels, side, self.space), self.orientation)
+    @property
+    def picture(self) -> Picture:
+        """Upright, as models take it."""
+        return replace(Picture.of(self.pixels, self.space), empty=self.empty).upright(
+            self.orientation
+        )
+
+    @property
+    def empty(self) -> np.ndarray | None:
+        return self.raster.empty if self.raster else None
 
     def corrected(
         self, correction: Correction, *, threads: int | None = None, reuse: bool = False
     ) -> "Photo":
-        """`correction` is for the pixels as they are stored. `reuse` may overwrite this photo's."""
+        """`reuse` may overwrite this photo's pixels."""
+        correction = correction.turned(self.orientation)
         in_place = reuse and self.pixels.flags.carray
-        pixels = correction.apply(self.pixels, space=self.space, threads=threads, in_place=in_place)
+        if self.raster is None or self.empty is None:
+            pixels = correction.apply(
+                self.pixels, space=self.space, threads=threads, in_place=in_place
+            )
+            return replace(self, pixels=pixels)
+        pixels = self.pixels if in_place else self.pixels.copy()
+        where = np.broadcast_to(self.empty[..., None], pixels.shape)
+        held = pixels[where]
+        np.copyto(pixels, 0, where=where)
+        correction.apply(pixels, space=self.space, threads=threads, in_place=True)
+        pixels[where] = held
+        avoid(pixels[..., :3], self.raster.no_data, self.empty)
         return replace(self, pixels=pixels)
 
     def samples(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """WebP, through Pillow."""
 
 import io
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +9,22 @@ from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from uie_unfold.errors import UserError
+from uie_unfold.media import xmp
 from uie_unfold.media.faults import ANIMATED
 from uie_unfold.media.photo import exif
 from uie_unfold.media.photo.value import Admit, Photo, rescale
 
 QUALITY = 95
 MAX_SIDE = 16383
+_ALPHA, _HAS_XMP = 0x10, 0x04  # flags of VP8X
 
 
-def _is_lossless(data: bytes) -> bool:
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     at = 12
-    while at < len(data) and data[at : at + 4] not in (b"VP8 ", b"VP8L"):
-        at += 8 + (int.from_bytes(data[at + 4 : at + 8], "little") + 1) // 2 * 2
-    return data[at : at + 4] == b"VP8L"
+    while at + 8 <= len(data):
+        length = int.from_bytes(data[at + 4 : at + 8], "little")
+        yield data[at : at + 4], data[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2
 
 
 def read(data: bytes, admit: Admit) -> Photo:
@@ -36,8 +40,22 @@ def read(data: bytes, admit: Admit) -> Photo:
             icc=image.info.get("icc_profile"),
             exif=image.info.get("exif", b"").removeprefix(exif.PREFIX) or None,
             xmp=image.info.get("xmp"),
-            lossless=_is_lossless(data),
+            lossless=b"VP8L" in dict(_chunks(data)),
         )
+
+
+def with_stamp(data: bytes, stamp: Mapping[str, str]) -> bytes:
+    """The same picture in the extended container, with a longer XMP chunk."""
+    chunks = dict(_chunks(data))
+    with WebPImageFile(io.BytesIO(data)) as image:
+        sides = b"".join((side - 1).to_bytes(3, "little") for side in image.size)
+        header = chunks.pop(b"VP8X", bytes([_ALPHA * (image.mode == "RGBA"), 0, 0, 0]) + sides)
+    chunks[b"XMP "] = xmp.stamped(chunks.pop(b"XMP ", None), stamp)
+    chunks = {b"VP8X": bytes([header[0] | _HAS_XMP]) + header[1:], **chunks}
+    body = b"".join(
+        k + len(p).to_bytes(4, "little") + p + bytes(len(p) % 2) for k, p in chunks.items()
+    )
+    return b"RIFF" + (len(body) + 4).to_bytes(4, "little") + b"WEBP" + body
 
 
 def write(photo: Photo, path: Path, quality: int | None) -> None:

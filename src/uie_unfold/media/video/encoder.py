@@ -53,7 +53,8 @@ class Encoding:
         if codec.name in ("libx264", "libx265"):
             if self.preset and self.preset.lower() not in _PRESETS.split():
                 raise UserError(f"there is no preset {self.preset}. Choose from: {_PRESETS}.")
-            options |= {"crf": f"{crf:g}", "preset": PRESET, "x265-params": "log-level=none"}
+            options |= {"crf": f"{crf:g}", "preset": PRESET}
+            options |= {"x265-params": "log-level=none"} if codec.name == "libx265" else {}
         elif codec.name == "prores_ks":
             options["profile"] = (
                 "hq" if quality >= QUALITY else "standard" if quality >= 70 else "lt"

@@ -7,10 +7,10 @@ import av
 import numpy as np
 from av.video.reformatter import Interpolation
 
-from uie_unfold.correction.apply import apply_planes
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
 from uie_unfold.correction.kernels import Yuv
-from uie_unfold.correction.thumbnail import yuv_thumbnail
+from uie_unfold.correction.orientation import OF_QUARTER_TURNS
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 
 # ITU-T H.273's codes.
@@ -113,9 +113,13 @@ class FrameFormat:
             for p in frame.planes
         ]
 
-    def thumbnail(self, planes: list[np.ndarray], side: int) -> np.ndarray:
-        """Upright and in sRGB, as models take it."""
-        return np.rot90(yuv_thumbnail(planes, self.layout, side, self.space), self.quarter_turns)
+    @property
+    def orientation(self) -> int:
+        return OF_QUARTER_TURNS[self.quarter_turns % 4]
+
+    def picture(self, frame: av.VideoFrame) -> Picture:
+        """Upright, as models take it."""
+        return Picture(self.planes(frame), self.space, self.layout).upright(self.orientation)
 
     def corrected(self, frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
         """A frame for the encoder, with the same timing."""
@@ -128,12 +132,8 @@ class FrameFormat:
             result.pict_type = av.video.frame.PictureType.NONE
         else:
             result = av.VideoFrame(*self.size, self.name)
-        if correction.is_identity:
-            for plane, original in zip(self._views(result), source, strict=True):
-                plane[...] = original
-        else:
-            grid = np.rot90(correction.grid, -self.quarter_turns)
-            apply_planes(grid, self.layout, source, self._views(result), space=self.space)
+        turned = correction.turned(self.orientation)
+        turned.apply_yuv(self.layout, source, self._views(result), self.space)
         self.tag(result)
         result.pts, result.duration = frame.pts, frame.duration
         if frame.time_base:

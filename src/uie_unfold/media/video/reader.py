@@ -1,26 +1,36 @@
-"""Reading a clip, and noticing when it is not whole."""
+"""Reading a clip, and noticing where it is not whole."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
 from av.stream import Disposition
 
 from uie_unfold.errors import UserError
-from uie_unfold.media.faults import CUT_OFF, DAMAGED
+from uie_unfold.media.video import demux
+from uie_unfold.media.video.decode import Decoder
+from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.shape import Shape
 
-# A playlist renamed to .mp4 would have FFmpeg open other files or URLs.
-_CONTAINERS = "mov,matroska,avi,mpegts"
 _MAX_PIXELS = 8192 * 8192
-_SHORTFALL = 0.25  # seconds by which a whole clip's last packet may end before its header says
-_READ_ON = 2.0  # seconds past the end of an excerpt, for tracks that are stored late
+# In seconds:
+_SHORTFALL = 0.25  # by which a whole clip's last packet may end before its header says
+_READ_ON = 2.0  # past the end of an excerpt, for tracks that are stored late
+_RUN_IN, _SUBTITLE = 2.0, 60.0  # before an excerpt: for key frames, and for a line still showing
+_SEAM = 0.5  # around a join, where the cut itself looks like damage
+_ONE_FAULT = 1.0  # faults closer than this are named together
+_SKIPPED = 512  # bytes between Matroska's packets beyond which the reader has lost its place
+_HEADERS = 8192  # bytes of a packet that hold its notes
+
+Other = Callable[[av.Packet], None]
 
 
 class Clip:
-    """An open file. Times are seconds from its start."""
+    """An open file, to be read once. Times are seconds from its start."""
 
     def __init__(self, path: Path, container: av.container.InputContainer) -> None:
         self.path, self.container = path, container
@@ -32,131 +42,207 @@ class Clip:
         self.video = pictures[0]
         if self.video.width * self.video.height > _MAX_PIXELS:
             raise UserError(f"is {self.video.width}×{self.video.height}, over 8192×8192 pixels.")
-        self.video.thread_type = "AUTO"
-        self.video.codec_context.options = {"err_detect": "explode"}
         self.kind = container.format.name.split(",")[0]
-        self.origin = Fraction(max(container.start_time or 0, 0), av.time_base)
-        self.duration = (container.duration or 0) / av.time_base
-        self.rate = self.video.guessed_rate or self.video.average_rate or Fraction(30)
-        self.time_base = self.video.time_base or 1 / self.rate
+        self._streamed = self.kind in demux.UNINDEXED
+        # A stream's clock starts below zero if it is about to wrap.
+        began = container.start_time or 0
+        self.origin = Fraction(began if self._streamed else max(began, 0), av.time_base)
+        self.rate = exact(self.video.guessed_rate) or exact(self.video.average_rate) or Fraction(30)
+        self.time_base = exact(self.video.time_base)
+        self.notes: list[str] = []
+        self.cut_off = False
+        self.opening = b""  # the start of the first key frame's packet
+        self._promised = (container.duration or 0) / av.time_base
+        self._faults: list[tuple[float, bool]] = []
+        self._clock = demux.Clock()
+        self._wanted = 0.0, 0.0, math.inf  # the key frame before the start, the start, the end
+
+    @property
+    def _joined(self) -> bool:
+        return self._streamed and demux.is_joined(self.path, self.video.index)
+
+    @property
+    def duration(self) -> float:
+        if self._promised and not self._joined:
+            return self._promised
+        return demux.measured_end(self.path) - float(self.origin)
 
     def time(self, frame: av.VideoFrame) -> float:
         return float((frame.pts or 0) * self.time_base - self.origin)
 
-    def _seek(self, seconds: float) -> None:
-        # A transport stream has no index, and lands between key frames.
-        early = max(seconds - (5 if self.kind == "mpegts" else 0), 0)
-        self.container.seek(
-            int((self.origin + Fraction(early)) / self.time_base), stream=self.video
-        )
+    def _when(self, packet: av.Packet) -> float | None:
+        time = demux.seconds(packet)
+        return None if time is None else time - float(self.origin)
+
+    def damaged(self, time: float, *, picture: bool = True) -> None:
+        self._faults.append((time, picture))
+
+    def damage(self) -> list[tuple[float, float]]:
+        """From when to when, within what was read."""
+        (key, start, end), spans = self._wanted, list[tuple[float, float]]()
+        joins = [join - float(self.origin) for join in self._clock.joins]
+        for time, picture in sorted(self._faults):
+            # A damaged picture spoils those up to the next key frame.
+            wanted = (key if picture else start) - 1e-3 <= time < end
+            if wanted and all(abs(time - join) > _SEAM for join in joins):
+                near = spans and time - spans[-1][1] < _ONE_FAULT
+                spans.append((spans.pop()[0] if near else max(time, 0), max(time, 0)))
+        return spans
 
     def frame_near(self, seconds: float, *, exact: bool = True) -> av.VideoFrame:
         """The frame on screen at that time or, more quickly, the key frame before it."""
-        if self.kind != "mpegts" or seconds > 5:
-            self._seek(seconds)
         found = None
-        for frame in self._decode(self.container.demux(self.video)):
+        for frame in self._decode(seconds, math.inf, lambda packet: None, groups=1 + exact):
             if found and self.time(frame) > seconds + 1e-4:
                 break
             found = frame
-            if not exact and self.time(frame) > seconds - 1:
+            if not exact and frame.key_frame:
                 break
         if found is None:
             raise UserError("has no frames that can be decoded.")
         return found
 
     def frames(
-        self,
-        start: float = 0.0,
-        end: float = math.inf,
-        other: Callable[[av.Packet], None] = lambda packet: None,
+        self, start: float = 0.0, end: float = math.inf, other: Other = lambda packet: None
     ) -> Iterator[av.VideoFrame]:
-        """Every frame from `start` to before `end`. Other tracks' packets go to `other`."""
-        if start > 5:
-            self._seek(start)
-        for frame in self._decode(self._packets(end, whole=start <= 5, other=other)):
-            if start - 1e-6 <= self.time(frame) < end - 1e-6:
-                yield frame
+        """Every frame that decodes, from `start` to before `end`, all of the first one's shape.
 
-    def _packets(
-        self, end: float, *, whole: bool, other: Callable[[av.Packet], None]
-    ) -> Iterator[av.Packet]:
-        count, reached = 0, 0.0
-        for packet in self.container.demux():
-            if not packet.size:
-                continue
-            if packet.is_corrupt:
-                raise UserError(f"is damaged or cut off at {reached:.1f} s.")
-            stamp = packet.dts if packet.pts is None else packet.pts
-            ends = float(((stamp or 0) + (packet.duration or 0)) * packet.time_base - self.origin)
-            reached = max(reached, ends)
+        Other tracks' packets go to `other`.
+        """
+        shape = None
+        # After a recovery point or an open group's key frame, frames still lean on earlier ones.
+        for frame in self._decode(start, end, other, groups=2):
+            if (start - 1e-6 if start else -math.inf) <= self.time(frame) < end - 1e-6:
+                pixel = exact(self.video.codec_context.sample_aspect_ratio) or Fraction(1)
+                shape = shape or Shape(frame, pixel)
+                yield shape.fitted(frame, pixel)
+        if shape and shape.changed:
+            self.notes.append("changes its size or shape; later parts were fitted into the first's")
+
+    def _decode(
+        self, start: float, end: float, other: Other, *, groups: int
+    ) -> Iterator[av.VideoFrame]:
+        def damaged(ticks: int) -> None:
+            self.damaged(float(ticks * self.time_base - self.origin))
+
+        def own(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+            for packet in packets:
+                if packet.stream_index != self.video.index:
+                    other(packet)
+                elif (self._when(packet) or 0) > end + _READ_ON:
+                    return
+                # A cut-off packet can't be decoded, and takes the frames in the decoder with it.
+                elif not (packet.is_corrupt and self.kind == "mov"):
+                    self.opening = self.opening or bytes(packet)[:_HEADERS]
+                    yield packet
+
+        decoder = Decoder(self.video, self.rate, damaged, timed=self.kind != "avi")
+        return decoder.frames(own(self._packets_from(start, end, groups)))
+
+    def _packets_from(self, start: float, end: float, groups: int) -> Iterator[av.Packet]:
+        """From `groups` key frames before `start`. Seeks land anywhere, so this looks further back
+        until it has found one.
+        """
+        run_in = _SUBTITLE if self.container.streams.subtitles else _RUN_IN
+        sought = False
+        while True:
+            from_start = start <= run_in or self._joined
+            if from_start and sought:
+                self._rewind()
+            elif not from_start:
+                ticks = int((self.origin + Fraction(start - run_in)) / self.time_base)
+                try:
+                    self.container.seek(ticks, stream=self.video)
+                except av.FFmpegError:  # as past the end of some containers
+                    run_in *= 4
+                    continue
+                sought = True
+            self._faults.clear()
+            packets = self._packets(end)
+            held, keys, skipped = self._skim(packets, start, groups)
+            if from_start or (keys and keys[0] <= start):
+                break
+            run_in *= 4
+        self._wanted = max((key for key in keys if key <= start), default=start), start, end
+        if skipped and keys and keys[0] > start + 1e-3:
+            self.notes.append(f"begins between key frames, so has no picture until {keys[0]:.2f} s")
+        return chain(held, packets)
+
+    def _rewind(self) -> None:
+        if self._streamed:
+            self.container.seek(0, unsupported_byte_offset=True)
+        else:
+            self.container.seek(self.video.start_time or 0, stream=self.video)
+
+    def _skim(
+        self, packets: Iterator[av.Packet], start: float, groups: int
+    ) -> tuple[list[av.Packet], list[float], bool]:
+        """Read up to `start` without decoding.
+
+        Returns the packets that are still needed, the times of their key frames, and whether
+        pictures came before the first key frame.
+        """
+        others, kept = list[av.Packet](), list[tuple[float, list[av.Packet]]]()
+        skipped = False
+        for packet in packets:
+            time = self._when(packet)
             if packet.stream_index != self.video.index:
-                other(packet)
-            elif ends > end + _READ_ON:
-                return
-            else:
-                count += 1
-                yield packet
-        if self._is_cut_off(count if whole else None, reached):
-            raise UserError(CUT_OFF)
+                if (time or 0) + demux.length(packet) > start - _RUN_IN or not start:
+                    others.append(packet)
+                continue
+            if packet.is_keyframe or (not kept and self.kind == "mov"):
+                kept.append((time or 0, []))
+                if (time or 0) <= start:
+                    del kept[:-groups]
+            skipped |= not kept
+            if kept:
+                kept[-1][1].append(packet)
+                if (time or 0) >= start:
+                    break
+        held = [*others, *chain.from_iterable(group for _, group in kept)]
+        return held, [time for time, _ in kept], skipped
 
-    def _is_cut_off(self, packets: int | None, reached: float) -> bool:
+    def _packets(self, end: float) -> Iterator[av.Packet]:
+        """Noting what the container itself shows to be broken."""
+        packets = demux.read(self.container)
+        self._clock = demux.Clock()
+        reached, last, place = 0.0, None, 0
+        for packet in self._clock.restamp(packets) if self._streamed else packets:
+            if packet is None:
+                self.damaged(reached)
+                continue
+            time = self._when(packet)
+            time = reached if time is None else time
+            lost_place = 0 < place < (packet.pos or 0) - _SKIPPED and time > reached + 1e-2
+            if lost_place and self.kind == "matroska":
+                self.damaged(reached)
+            elif packet.is_corrupt:
+                self.damaged(time, picture=packet.stream_index == self.video.index)
+            place = max(place, packet.pos or 0) + packet.size
+            reached = max(reached, time + demux.length(packet))
+            last = packet.dts if packet.stream_index == self.video.index else last
+            yield packet
+        if reached < end and self._is_cut_off(last, reached):
+            self.cut_off = True
+            self.damaged(reached)
+
+    def _is_cut_off(self, last: int | None, reached: float) -> bool:
         if self.kind == "mpegts":
             return all(self.path.stat().st_size % packet for packet in (188, 192, 204))
-        if self.kind == "mov" and packets is not None:
-            return packets < len(self.video.index_entries)
-        promised = self.video.frames * self.time_base if self.kind == "avi" else self.duration
-        return reached + float(self.origin) < promised - _SHORTFALL - 1 / self.rate
-
-    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        step, last = max(1, round(1 / (self.rate * self.time_base))), None
-        # AVI stores no display times, and FFmpeg's guesses are wrong where frames are reordered.
-        untimed = self.kind == "avi" and self.video.has_b_frames
-        first = None
-
-        def decoded() -> Iterator[av.VideoFrame]:
-            nonlocal first
-            for packet in packets:
-                # A recording that is split over files can begin between key frames.
-                if packet.size and (
-                    first is not None or packet.is_keyframe or self.kind != "mpegts"
-                ):
-                    first = packet.dts or 0 if first is None else first
-                    yield from self.video.decode(packet)
-            yield from self.video.decode(None)
-
-        for frame in decoded():
-            if untimed or frame.pts is None or (last is not None and frame.pts < last):
-                frame.pts = first if last is None else last + step
-            elif frame.pts == last:  # encoders need rising times
-                frame.pts += 1
-            last, frame.time_base, frame.duration = (
-                frame.pts,
-                self.time_base,
-                frame.duration or step,
+        if self.kind == "mov" and (entries := self.video.index_entries):
+            unread = (
+                len(entries)
+                - 1
+                - (-1 if last is None else entries.search_timestamp(last, any_frame=True))
             )
-            if frame.is_corrupt:
-                raise UserError(f"is damaged at {self.time(frame):.1f} s.")
-            yield frame
+            return unread > 0
+        promised = self.video.frames * self.time_base if self.kind == "avi" else self._promised
+        shortfall = promised - reached - float(self.origin)
+        return not self._streamed and shortfall > _SHORTFALL + 1 / self.rate
 
 
 @contextmanager
 def open_clip(path: Path) -> Iterator[Clip]:
     """A `UserError`'s message reads on from the file's name."""
-    if not path.stat().st_size:
-        raise UserError("is empty.")
-    try:
-        container = av.open(
-            str(path.absolute()),
-            container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="replace",
-        )
-    except PermissionError:
-        raise
-    except av.FFmpegError as error:
-        raise UserError("is cut off, or is not an MP4, MOV, MKV, AVI or MTS clip.") from error
-    with container:
-        try:
-            yield Clip(path, container)
-        except av.InvalidDataError as error:
-            raise UserError(DAMAGED) from error
+    with demux.open_container(path) as container:
+        yield Clip(path, container)

@@ -2,13 +2,17 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from threading import Event
+from time import monotonic
 
 import av
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.video.demux import LENIENT
 from uie_unfold.media.video.encoder import Encoding, open_encoder
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
@@ -59,9 +63,8 @@ def open_live(address: str) -> av.container.InputContainer:
         options = {"fflags": "nobuffer", "analyzeduration": "500000", "overrun_nonfatal": "1"}
         if scheme.startswith("rtsp"):
             options["rtsp_flags"] = "prefer_tcp"
-        return av.open(
-            scheme + address[len(scheme) :], container_options=options, timeout=_TIMEOUTS
-        )
+        url = scheme + address[len(scheme) :]
+        return av.open(url, "r", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if sys.platform == "darwin":
         return av.open(address, format="avfoundation", container_options={"framerate": "30"})
     if sys.platform == "win32":
@@ -69,6 +72,21 @@ def open_live(address: str) -> av.container.InputContainer:
             raise UserError('On Windows, name the camera: uie live "video=Integrated Camera".')
         return av.open(address, format="dshow")
     return av.open(f"/dev/video{address}" if address.isdigit() else address, format="v4l2")
+
+
+def live_packets(container: av.container.InputContainer, stop: Event) -> Iterator[av.Packet]:
+    """AVFoundation answers "try again" between frames, which is no loss unless it lasts."""
+    heard = monotonic()
+    while not stop.is_set():
+        try:
+            for packet in container.demux(*container.streams.video[:1]):
+                heard = monotonic()
+                yield packet
+            return
+        except av.BlockingIOError:
+            if monotonic() > heard + _TIMEOUTS[1]:
+                raise
+            stop.wait(0.002)
 
 
 class StreamSink:

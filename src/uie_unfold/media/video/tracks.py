@@ -1,29 +1,42 @@
 """Carrying a clip's other tracks to the output."""
 
 import io
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 import av
 from av.container import OutputContainer
+from av.filter import Graph
 from av.stream import Disposition, Stream
+
+from uie_unfold.media.video.demux import exact
 
 # Data tracks that FFmpeg's MP4 and MOV writer labels correctly, by their handler's name.
 _TELEMETRY = "GoPro MET"
+# FFmpeg puts other sound in MP4 too, but phones and editors don't play it.
+_MP4_SOUND = ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus")
+_BLANK = "".join(map(chr, range(33)))  # a name may start with its length
 _AAC_BITS_PER_CHANNEL = 128_000
 
 
-def describe(stream: Stream) -> str:
-    name = stream.metadata.get("handler_name", "").strip() or stream.name or "unknown"
+def describe(stream: Stream, form: bytes) -> str:
+    """`form` is its format's code in an MP4 or MOV file, or empty."""
+    names = [
+        stream.metadata.get("handler_name", "").strip(_BLANK),
+        form.decode("latin-1") or stream.name,
+    ]
+    name = ", ".join(filter(None, names)) or "unknown"
     return f"track {stream.index} ({stream.type}, {name})"
 
 
-def is_rebuilt(stream: Stream, *, chapters: bool) -> bool:
+def is_rebuilt(stream: Stream, form: bytes, *, chapters: bool) -> bool:
     """Timecode and chapter tracks are written anew from their tags."""
     if stream.type != "data":
         return False
     handler = stream.metadata.get("handler_name", "")
-    return "timecode" in stream.metadata or (chapters and handler == "SubtitleHandler")
+    return form == b"tmcd" or (chapters and handler == "SubtitleHandler")
 
 
 def can_copy(stream: Stream, muxer: str) -> bool:
@@ -32,6 +45,10 @@ def can_copy(stream: Stream, muxer: str) -> bool:
         return muxer != "matroska" and _TELEMETRY in stream.metadata.get("handler_name", "")
     if stream.type == "video":
         return False  # it would still show the old colours
+    if stream.codec_context is None:
+        return stream.type == "attachment" and muxer == "matroska"
+    if (stream.type, muxer) == ("audio", "mp4") and stream.codec.canonical_name not in _MP4_SOUND:
+        return False
     try:
         with av.open(io.BytesIO(), "w", format=muxer) as trial:
             trial.add_stream_from_template(stream)
@@ -48,14 +65,29 @@ class Track:
         self.stream = self._add(source, output)
         self.stream.metadata.update(source.metadata)
         self.stream.disposition = Disposition(source.disposition)
+        self._last = -math.inf
+
+    def _is_late(self, time: int | None) -> bool:
+        """Recordings overlap a little where they are joined."""
+        late = time is not None and time <= self._last
+        self._last = self._last if time is None or late else time
+        return late
 
     def _add(self, source: Stream, output: OutputContainer) -> Stream:
         return output.add_stream_from_template(source)
 
     def carry(self, packet: av.Packet, shift: Fraction) -> Iterator[av.Packet]:
         """Packets to write, `shift` seconds earlier."""
-        ticks = round(shift / packet.time_base)
+        if self.stream.type == "audio" and self._is_late(packet.dts):
+            return
+        ticks = round(shift / exact(packet.time_base))
         packet.pts, packet.dts = (t if t is None else t - ticks for t in (packet.pts, packet.dts))
+        if self.stream.type == "subtitle" and (packet.pts or 0) < 0:  # it is already showing
+            packet.duration, packet.pts, packet.dts = (
+                (packet.duration or 0) + (packet.pts or 0),
+                0,
+                0,
+            )
         packet.stream = self.stream
         yield packet
 
@@ -73,14 +105,43 @@ class ConvertedAudio(Track):
         channels = source.layout.nb_channels
         stream = output.add_stream("aac", 48000, layout=f"{channels}c")
         stream.bit_rate = _AAC_BITS_PER_CHANNEL * channels
+        self._graph: tuple[object, Graph] | None = None
         return stream
 
     def carry(self, packet: av.Packet, shift: Fraction) -> Iterator[av.Packet]:
         for frame in packet.decode():
             assert isinstance(frame, av.AudioFrame)
             if frame.pts is not None:
-                frame.pts -= round(shift / packet.time_base)
-            yield from self.stream.encode(frame)
+                frame.pts -= round(shift / exact(packet.time_base))
+            form = frame.format.name, frame.layout.name, frame.sample_rate
+            if self._graph and self._graph[0] != form:
+                yield from self._encoded(None)
+            self._graph = self._graph or (form, self._filters(frame))
+            yield from self._encoded(frame)
+
+    def _filters(self, frame: av.AudioFrame) -> Graph:
+        """Gaps are filled with silence, which keeps what follows them in step with the picture."""
+        graph = Graph()
+        source = graph.add_abuffer(
+            sample_rate=frame.sample_rate,
+            format=frame.format.name,
+            layout=frame.layout.name,
+            time_base=frame.time_base,
+        )
+        resample = graph.add("aresample", "48000:async=1:min_hard_comp=0.015")
+        form = graph.add("aformat", f"sample_fmts=fltp:channel_layouts={self.stream.layout.name}")
+        graph.link_nodes(source, resample, form, graph.add("abuffersink")).configure()
+        return graph
+
+    def _encoded(self, frame: av.AudioFrame | None) -> Iterator[av.Packet]:
+        """None ends the current graph."""
+        assert self._graph is not None
+        graph = self._graph[1]
+        self._graph = self._graph if frame else None
+        graph.push(frame)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while isinstance(ready := graph.pull(), av.AudioFrame):
+                yield from (p for p in self.stream.encode(ready) if not self._is_late(p.dts))
 
     def finish(self) -> list[av.Packet]:
-        return self.stream.encode(None)
+        return [*(self._encoded(None) if self._graph else ()), *self.stream.encode(None)]

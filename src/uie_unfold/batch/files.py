@@ -1,0 +1,51 @@
+"""Enhancing files from Python."""
+
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from uie_unfold.batch.job import prepare
+from uie_unfold.batch.run import Outcome, run_batch
+from uie_unfold.correction.edit import UNEDITED, Edit
+from uie_unfold.correction.value import Correction
+from uie_unfold.jobs.settings import Settings
+
+Name = str | os.PathLike[str]
+
+
+def enhance_files(
+    inputs: Name | Iterable[Name],
+    output: Name | None = None,
+    *,
+    model: Name = "default",
+    edit: Edit = UNEDITED,
+    correction: Correction | None = None,
+    lock: bool = False,
+    format: str | None = None,
+    quality: int | None = None,
+    overwrite: bool = False,
+    device: str = "cpu",
+    codec: str | None = None,
+    preset: str | None = None,
+    start: float = 0.0,
+    end: float = math.inf,
+    **sliders: float | None,
+) -> list[Outcome]:
+    """What `uie enhance` does with photos, clips and folders. A bad file gets an outcome too."""
+    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    settings = Settings(
+        model=os.fspath(model),
+        device=device,
+        correction=correction,
+        edit=edit.changed(**sliders),
+        quality=quality,
+        codec=codec,
+        preset=preset,
+        start=start,
+        end=end,
+    )
+    work, settings = prepare(
+        paths, None if output is None else Path(output), settings, format, lock=lock
+    )
+    return sorted(run_batch(work, settings, overwrite=overwrite), key=lambda outcome: outcome.input)

@@ -1,0 +1,44 @@
+"""From what a user names to a batch that is ready to run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from uie_unfold.batch.plan import Plan, plan
+from uie_unfold.errors import UserError
+from uie_unfold.jobs.lock import estimate_lock
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.media.formats import PHOTO_NAMES, VIDEO_NAMES, VIDEO_SUFFIXES, WRITABLE, format_of
+
+
+def _wanted_formats(name: str | None, codec: str | None) -> list[str]:
+    wanted = []
+    if name:
+        chosen = format_of(Path("x." + name.lstrip(".")))
+        if chosen not in WRITABLE:
+            raise UserError(f"--format {name}: choose from {', '.join(WRITABLE)}.")
+        wanted.append(chosen)
+    if (codec or "").lower().startswith("prores") and not VIDEO_SUFFIXES.keys() & wanted:
+        wanted.append("mov")
+    return wanted
+
+
+def prepare(
+    inputs: Sequence[Path], output: Path | None, settings: Settings, name: str | None, *, lock: bool
+) -> tuple[Plan, Settings]:
+    """`name` is a format to convert to. With `lock`, the settings gain their one Correction."""
+    if lock and settings.correction:
+        raise UserError(
+            "--correction applies a saved lock, so leave out --lock and --save-correction."
+        )
+    work = plan(inputs, output, _wanted_formats(name, settings.codec))
+    unread = [path.name for path in work.passed_over if not format_of(path)]
+    if not (work.tasks or work.faults) and len(unread) == len(work.passed_over):
+        raise UserError(
+            f"No photos ({PHOTO_NAMES}) or clips ({VIDEO_NAMES}) in {', '.join(map(str, inputs))}."
+            + (f" {unread[0]} can't be read." if unread else "")
+        )
+    if lock and work.tasks:
+        sources = [task.source for task in work.tasks]
+        settings = replace(settings, correction=estimate_lock(sources, settings).correction)
+    return work, settings

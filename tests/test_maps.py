@@ -1,0 +1,109 @@
+"""GeoTIFFs, made and read back by GDAL."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import uie_unfold
+from tests.support import difference, dive_picture, output_of, program
+from uie_unfold.correction.orientation import as_stored
+from uie_unfold.media.photo import files
+
+PLACE = "-a_srs EPSG:32755 -a_ullr 0 256 320 0"
+HOLE = np.s_[:, :100]
+
+
+def gdal(command):
+    name, *arguments = command.split()
+    return output_of(program(name), *arguments)
+
+
+def layout(path):
+    info = json.loads(gdal(f"gdalinfo -json {path}"))
+    wanted = "block", "type", "colorInterpretation", "noDataValue", "mask", "overviews"
+    return info["geoTransform"], [{key: band.get(key) for key in wanted} for band in info["bands"]]
+
+
+def geotiff(samples, options):
+    tifffile.imwrite(
+        "plain.tif", samples, photometric="rgb", extrasamples=[0] * (samples.shape[2] - 3)
+    )
+    internal = "--config GDAL_TIFF_INTERNAL_MASK YES"
+    gdal(f"gdal_translate -q {internal} {PLACE} -co TILED=YES {options} plain.tif a.tif")
+    gdal(f"gdaladdo -q {internal} a.tif 2 4")
+
+
+@pytest.mark.parametrize(
+    ("scale", "no_data"),
+    [
+        (np.uint8(1), 0),
+        (np.uint8(1), 255),
+        (np.uint16(257), 65535),
+        (np.float32(1 / 255), -9999),
+        (np.float32(1 / 255), np.nan),
+    ],
+)
+def test_no_data_stays_empty_sways_nothing_and_claims_no_real_pixel(uie, scale, no_data):
+    scene = dive_picture(320, 256)
+    scene[100:110, 200:210], scene[120:130, 200:210] = (0, 1, 1), (254, 255, 254)
+    samples = scene * scale
+    samples[HOLE] = no_data
+    geotiff(samples, f"-a_nodata {no_data}")
+    uie("enhance", "a.tif", "-o", "b.tif", "--exposure", 0.01)
+    assert layout("b.tif") == layout("a.tif")
+    result, overview = (tifffile.imread("b.tif", key=page) for page in (0, 1))
+    np.testing.assert_array_equal(result[HOLE], samples[HOLE])
+    np.testing.assert_array_equal(overview[:, :50], samples[::2, :100:2])
+    assert not (result[:, 100:] == no_data).any()
+    assert difference(result[:, 100:] / scale, uie_unfold.enhance(scene[:, 100:])) < 4
+    assert difference(overview[:, 50:] / scale, result[::2, 100::2] / scale) < 8
+
+
+def test_a_mask_and_what_it_hides_are_unchanged(uie):
+    samples = np.dstack([dive_picture(320, 256), np.full((256, 320), 255, "u1")])
+    samples[HOLE] = 200, 9, 9, 0
+    geotiff(samples, "-b 1 -b 2 -b 3 -mask 4")
+    uie("enhance", "a.tif", "-o", "b.tif")
+    assert layout("b.tif") == layout("a.tif")
+    gdal("gdal_translate -q -b 1 -b 2 -b 3 -b mask b.tif back.tif")
+    back = tifffile.imread("back.tif")
+    assert np.array_equal(back[HOLE], samples[HOLE])
+    assert back[:, 100:, 3].min() == 255
+    assert difference(back[:, 100:, :3], uie_unfold.enhance(samples[:, 100:, :3])) < 4
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_extra_bands_are_unchanged_and_are_not_taken_for_alpha(uie, count):
+    bands = np.random.default_rng(0).integers(0, 256, (256, 320, count), "u1")
+    geotiff(np.dstack([dive_picture(320, 256), bands]), "-co PHOTOMETRIC=RGB")
+    uie("enhance", "a.tif", "-o", "b.tif")
+    assert layout("b.tif") == layout("a.tif")
+    result = tifffile.imread("b.tif")
+    assert np.array_equal(result, np.dstack([uie_unfold.enhance(dive_picture(320, 256)), bands]))
+    assert "extra bands" in uie("enhance", "a.tif", "-o", "b.png").out
+
+
+@pytest.mark.parametrize("compression", [None, "jpeg"])
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_ycbcr_tiff_is_turned_once_and_has_no_limit_of_pillows(
+    uie, monkeypatch, compression, orientation
+):
+    stored = Image.fromarray(as_stored(dive_picture(), orientation)).convert("YCbCr")
+    stored.save("a.tif", compression=compression, tiffinfo={274: orientation})
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    uie("enhance", "a.tif", "-o", "b.tif", "--strength", 0)
+    with tifffile.TiffFile("b.tif") as written:
+        assert written.pages.first.tags[274].value == orientation
+        assert difference(written.asarray(), as_stored(dive_picture(), orientation)) < 4
+
+
+def test_a_huge_tiff_is_refused_before_it_is_read(uie, monkeypatch):
+    tifffile.imwrite("a.tif", shape=(30_000, 30_000, 3), dtype="u1")  # sparse
+    monkeypatch.setattr(Path, "read_bytes", lambda _: pytest.fail("it was read whole"))
+    with pytest.raises(uie_unfold.UserError, match="over the limit"):
+        files.read_photo(Path("a.tif"))
+    Path("a.tif").unlink()
