@@ -109,6 +109,13 @@ def test_joined_recordings_follow_each_other_in_step(uie, suffix, options, offse
     assert read_still(source).duration == pytest.approx(8, abs=0.3)
 
 
+def test_a_joined_recording_with_other_tracks_is_not_lost_in_silence(uie):
+    first = counted("1.ts", H264, 10).read_bytes()
+    second = counted("2.ts", f"{H264} -mpegts_start_pid 900", 10).read_bytes()
+    Path("a.ts").write_bytes(first + second)
+    assert "cut off at 10.0 s" in copy(uie, "a.ts", status=1)["error"]
+
+
 def test_a_change_of_shape_gets_bars_and_no_squashing(uie):
     parts = (clip(f"{w}.ts", f"{H264} -an", size=(w, h)) for w, h in ((160, 120), (320, 180)))
     Path("a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))

@@ -40,5 +40,6 @@ def prepare(
         )
     if lock and work.tasks:
         sources = [task.source for task in work.tasks]
-        settings = replace(settings, correction=estimate_lock(sources, settings).correction)
+        correction = estimate_lock(sources, settings).correction
+        settings = replace(settings, correction=correction, locked=True)
     return work, settings

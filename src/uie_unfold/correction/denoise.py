@@ -23,7 +23,7 @@ _TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0]
 _STRIP = 16  # rows of blocks whose fits are held at once
 _FIT = 5  # planes: each chroma's slope and offset, and the share of noise that is kept
 _NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
-_MOST_NOISE = 0.13  # after the gain. Anything larger is some thing's colour.
+_MOST_NOISE = 0.16  # after the gain. Anything larger is some thing's colour.
 _FLAT = 0.05  # a spread of luma under this says nothing about chroma
 _POWER = 1.4  # the fit holds some noise too, so the rest is divided by more than the gain
 
@@ -44,7 +44,7 @@ def _opponents(color: list[Vector]) -> list[Vector]:
 
 def _closeness(kept: Vector) -> Vector:
     """1 / the square of the largest chroma that is taken for noise."""
-    return (kept * (1 / _NOISE**2)).at_least(1 / _MOST_NOISE**2) * kept.sqrt().at_least(0.3)
+    return (kept * (kept * (0.7 / _NOISE**2) + 0.3 / _NOISE**2)).at_least(1 / _MOST_NOISE**2)
 
 
 @cache
@@ -99,48 +99,52 @@ def _fit_kernel() -> Callable[..., None]:
     return code.compile()
 
 
+def _cleaned(samples: list[Vector], fit: list[Vector], peak: int) -> list[Vector]:
+    luma, *chroma = (v * (1 / peak) for v in _opponents(samples))
+    errors = [fit[2 * n] * luma + fit[2 * n + 1] - chroma[n] for n in range(2)]
+    size = dot(errors, errors) * _closeness(fit[-1])
+    room = (luma.at_most(luma * -1 + 1) * 32).at_most(1)  # black and white have none for colour
+    share = (fit[-1] * -peak + peak) * room / (size * size + 1)
+    red, blue = (error * share for error in errors)
+    changes = red, dot(_TO_GREEN.tolist(), [red, blue]), blue
+    return [(samples[n] + changes[n]).at_least(0).at_most(peak) for n in range(3)] + samples[3:]
+
+
 @cache
 def _shrink_kernel(layout: Packed) -> Callable[..., None]:
     """`kernel(rows, width, pixels, stride, fits, stride, plane)`. Fits start a block before."""
     code = Code(7)
     rows, width, pixels, stride, fits, fits_stride, plane = code.arguments
 
-    def between(index: ir.Value, lanes: int) -> tuple[ir.Value, Vector]:
-        """The block whose centre is before a pixel, and how far past that the pixel is."""
-        shifted = code.offset(index, 1, BLOCK // 2)
-        past = code.spread(code.builder.urem(shifted, INDEX(BLOCK)), lanes)
-        return code.builder.udiv(shifted, INDEX(BLOCK)), (past + 0.5) * (1 / BLOCK)
+    half = BLOCK // 2
 
-    with code.loop(INDEX(0), rows) as y:
+    def widened(line: ir.Value, x: ir.Value, lanes: int) -> list[Vector]:
+        """A row of fits, interpolated at pixels from `x`, which starts a block if they are many."""
+        shifted, steps = code.offset(x, 1, half), np.arange(lanes) + half * (lanes > 1)
+        past = code.spread(code.builder.urem(shifted, INDEX(BLOCK)), 1)
+        along = ((code.constant(steps % BLOCK) if lanes > 1 else past) + 0.5) * (1 / BLOCK)
+        first, fit = code.offset(line, code.builder.udiv(shifted, INDEX(BLOCK)), 4), []
+        for index in range(_FIT):
+            (held,) = code.load([code.offset(first, index, plane)], FLOAT32, 1, LANES // 2)
+            left, right = (held.lanes(steps // BLOCK + n) for n in (0, 1))
+            fit.append(left + (right - left) * along)
+        return fit
+
+    # A band is the rows between the centres of two rows of blocks.
+    with code.loop(INDEX(-half), rows, BLOCK) as top:
+        line = code.offset(
+            fits, code.builder.udiv(code.offset(top, 1, half), INDEX(BLOCK)), fits_stride
+        )
+        first = code.builder.neg(code.minimum(code.builder.neg(top), INDEX(0)))
         for x, lanes in code.across(width, LANES):
-            held = max(lanes // 2, 2)
-            (row, down), (column, along) = between(y, held), between(x, lanes)
-            steps = np.arange(lanes) + BLOCK // 2 * (lanes > 1)
-            if lanes > 1:  # then x is at the start of a block
-                along = code.constant((steps % BLOCK + 0.5) / BLOCK)
-            first, fit = code.offset(code.offset(fits, row, fits_stride), column, 4), []
-            for index in range(_FIT):
-                at = code.offset(first, index, plane)
-                upper, lower = (
-                    code.load([code.offset(at, n, fits_stride)], FLOAT32, 1, held)[0]
-                    for n in (0, 1)
-                )
-                line = upper + (lower - upper) * down
-                left, right = (line.lanes(steps // BLOCK + n) for n in (0, 1))
-                fit.append(left + (right - left) * along)
-
-            address = code.offset(code.offset(pixels, y, stride), x, layout.size)
-            samples = code.load([address], layout.dtype, layout.channels, lanes)
-            luma, *chroma = (v * (1 / layout.peak) for v in _opponents(samples))
-            errors = [fit[2 * n] * luma + fit[2 * n + 1] - chroma[n] for n in range(2)]
-            size = dot(errors, errors) * _closeness(fit[-1])
-            # Black and white have no room for colour.
-            room = (luma.at_most(luma * -1 + 1) * 32).at_most(1)
-            share = (fit[-1] * -layout.peak + layout.peak) * room / (size * size + 1)
-            red, blue = (error * share for error in errors)
-            changes = red, dot(_TO_GREEN.tolist(), [red, blue]), blue
-            colors = [(samples[n] + changes[n]).at_least(0).at_most(layout.peak) for n in range(3)]
-            code.store(address, layout.dtype, colors + samples[3:])
+            upper, lower = (widened(code.offset(line, n, fits_stride), x, lanes) for n in (0, 1))
+            changes = [below - above for above, below in zip(upper, lower, strict=True)]
+            with code.loop(first, code.minimum(code.offset(top, 1, BLOCK), rows)) as y:
+                down = (code.spread(code.builder.sub(y, top), lanes) + 0.5) * (1 / BLOCK)
+                fit = [above + change * down for above, change in zip(upper, changes, strict=True)]
+                address = code.offset(code.offset(pixels, y, stride), x, layout.size)
+                samples = code.load([address], layout.dtype, layout.channels, lanes)
+                code.store(address, layout.dtype, _cleaned(samples, fit, layout.peak))
     return code.compile()
 
 

@@ -17,7 +17,7 @@ from llvmlite import binding, ir
 FLOAT = ir.FloatType()
 FLOAT32 = np.dtype(np.float32)
 INDEX = ir.IntType(64)
-_LANE = ir.IntType(32)
+_BYTE, _LANE = ir.IntType(8), ir.IntType(32)
 _compiling = threading.Lock()
 
 
@@ -181,7 +181,17 @@ class Code:
             wide = ir.VectorType(ir.IntType(16 * dtype.itemsize), group * lanes)
             runs = [self.builder.zext(run, wide) for run in runs]
         packed = reduce(self.builder.fadd if dtype.kind == "f" else self.builder.add, runs)
-        parts = [self.shuffle(packed, packed, range(i, group * lanes, group)) for i in range(group)]
+        if packed.type.element == _BYTE and group >= 3:
+            # One shuffle to a word for each pixel, and then shifts, beats a shuffle a channel.
+            order = [lane * group + min(i, group - 1) for lane in range(lanes) for i in range(4)]
+            words = self.builder.bitcast(
+                self.shuffle(packed, packed, order), ir.VectorType(_LANE, lanes)
+            )
+            shifted = (self.builder.lshr(words, words.type(8 * i)) for i in range(group))
+            parts = [self.builder.and_(word, words.type(255)) for word in shifted]
+        else:
+            picks = (range(i, group * lanes, group) for i in range(group))
+            parts = [self.shuffle(packed, packed, pick) for pick in picks]
         if dtype.kind != "f":
             parts = [self.builder.uitofp(part, ir.VectorType(FLOAT, lanes)) for part in parts]
         return [Vector(self, part) for part in parts]
@@ -189,14 +199,23 @@ class Code:
     def store(self, address: ir.Value, dtype: np.dtype, vectors: Sequence[Vector]) -> None:
         """The inverse of `load`, for up to four vectors. Integers round, and must be in range."""
         lanes = vectors[0].value.type.count
-        parts = [vector.value for vector in vectors]
-        if dtype.kind != "f":
-            kind = ir.VectorType(_element(dtype), lanes)
-            parts = [self.builder.trunc(self._round(vector), kind) for vector in vectors]
-        a, b, c, d = (parts * 4)[:4]
-        halves = self.shuffle(a, b, range(2 * lanes)), self.shuffle(c, d, range(2 * lanes))
-        order = [part * lanes + lane for lane in range(lanes) for part in range(len(parts))]
-        packed = self.shuffle(*halves, order)
+        parts = [vector.value if dtype.kind == "f" else self._round(vector) for vector in vectors]
+        if dtype.itemsize == 1 and len(parts) >= 3:
+            shifted = (self.builder.shl(part, part.type(8 * i)) for i, part in enumerate(parts))
+            words = self.builder.bitcast(
+                reduce(self.builder.or_, shifted), ir.VectorType(_BYTE, 4 * lanes)
+            )
+            packed = self.shuffle(words, words, (i for i in range(4 * lanes) if i % 4 < len(parts)))
+        else:
+            if dtype.kind != "f":
+                parts = [
+                    self.builder.trunc(part, ir.VectorType(_element(dtype), lanes))
+                    for part in parts
+                ]
+            a, b, c, d = (parts * 4)[:4]
+            halves = self.shuffle(a, b, range(2 * lanes)), self.shuffle(c, d, range(2 * lanes))
+            order = [part * lanes + lane for lane in range(lanes) for part in range(len(parts))]
+            packed = self.shuffle(*halves, order)
         self.builder.store(
             packed, self.builder.inttoptr(address, packed.type.as_pointer()), align=1
         )

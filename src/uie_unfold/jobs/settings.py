@@ -22,6 +22,7 @@ class Settings:
     model: str = "default"
     device: str = "cpu"
     correction: Correction | None = None  # for every input, in place of the model's estimates
+    locked: bool = False  # that correction is the model's own, for a whole survey
     edit: Edit = UNEDITED
     quality: int | None = None
     codec: str | None = None
@@ -47,11 +48,13 @@ class Settings:
 
     def stamp(self, *, video: bool) -> dict[str, str]:
         """What an output records of how it was made. It holds no path, since outputs are shared."""
-        model = "a fixed correction"
-        if not self.correction:
+        model = "a saved correction"
+        if self.locked or not self.correction:
             shipped = self.model.lower() in shipped_models()
             model = f"{self.model.lower() if shipped else 'own'} {self.load_model().digest[:12]}"
         values = {name: v for name, v in self._values(video).items() if v not in (None, math.inf)}
+        if self.correction:
+            values["correction"] = _hashed(self.correction.digest())
         return {
             "EnhancedBy": f"uie-unfold {VERSION}",
             "EnhancementModel": model,
@@ -74,4 +77,8 @@ class Settings:
         return values | {name: getattr(self, name) for name in names}
 
     def _digest(self, colors: object, video: bool) -> str:
-        return hashlib.sha256(json.dumps([self._values(video), colors]).encode()).hexdigest()[:16]
+        return _hashed([self._values(video), colors])
+
+
+def _hashed(values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]

@@ -49,7 +49,7 @@ class Tracker:
         self.model = model
         self._previous: np.ndarray | None = None
         self._motion = _CUT / 2
-        self._time = 0.0
+        self._time, self._gain = 0.0, 1.0
         self._memories: tuple[_Memory, _Memory] | None = None  # of the light, and of the layout
 
     def is_cut(self, picture: Picture) -> bool:
@@ -69,6 +69,7 @@ class Tracker:
         light = layout = newest = _Memory(
             self.model.estimate_scene(scene).adjusted(denoise=0), glance
         )
+        restart, self._gain = restart or scene.gain != self._gain, scene.gain
         if self._memories and not restart:
             (light, layout), elapsed = self._memories, max(time - self._time, 0)
             drift = abs(np.median(glance - light.glance, axis=0)).max()

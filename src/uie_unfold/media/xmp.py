@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
 
+from uie_unfold.media.formats import WRITABLE, format_of
+
 NAMESPACE = "urn:uie-unfold:output:1:"
 NOTE = "http://ns.adobe.com/xmp/note/"
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -12,7 +14,8 @@ _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"></rdf
 _OPENING = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
 _END = re.compile(rb"</[\w.-]+:RDF\s*>")
 _PADDING = re.compile(rb"\s{64,}(?=<\?xpacket end)")
-_SEARCHED = 192 << 10  # bytes at each end of a file: JPEG's EXIF and XMP take 64 kB each
+_SEARCHED = 132 << 10  # bytes: JPEG's EXIF and XMP take up to 64 kB each
+_STAMPED_FIRST = ("jpeg", "png", "mkv")
 
 _CAMERA_RAW = "http://ns.adobe.com/camera-raw-settings/1.0/"
 # A namespace, the start of its stale properties' names, and how the summary calls them.
@@ -104,8 +107,10 @@ def only_stamp(packet: bytes) -> bytes:
 
 
 def is_stamped(path: Path) -> bool:
-    """Every format's writer puts the stamp near one end of the file."""
+    """Each format's writer puts the stamp near one end of the file."""
+    name = format_of(path)
+    if name not in WRITABLE:
+        return False
     with path.open("rb") as stream:
-        head = stream.read(_SEARCHED)
-        stream.seek(max(stream.seek(0, 2) - _SEARCHED, len(head)))
-        return NAMESPACE.encode() in head or NAMESPACE.encode() in head[-64:] + stream.read()
+        stream.seek(0 if name in _STAMPED_FIRST else max(stream.seek(0, 2) - _SEARCHED, 0))
+        return NAMESPACE.encode() in stream.read(_SEARCHED)

@@ -130,10 +130,7 @@ def _with_current_xmp(photo: Photo, name: str, stamp: Mapping[str, str]) -> Phot
     more = b"" if xmp.is_empty(more) else more
     if more and name != "jpeg":
         packet, more = xmp.merged(packet, more), b""
-    named = [
-        what for what in dict.fromkeys(dropped + also) if what.split()[-1] not in str(photo.notes)
-    ]
-    notes = (*photo.notes, *(f"left out {what}" for what in named))
+    notes = (*photo.notes, *(f"left out {what}" for what in dict.fromkeys(dropped + also)))
     return replace(photo, xmp=xmp.stamped(packet, stamp), more_xmp=more, notes=notes)
 
 

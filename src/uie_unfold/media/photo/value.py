@@ -67,7 +67,7 @@ class Photo:
         """`reuse` may overwrite this photo's pixels."""
         correction = correction.turned(self.orientation)
         in_place = reuse and self.pixels.flags.carray
-        if self.raster is None or self.empty is None:
+        if self.raster is None or self.empty is None or correction.is_identity:
             pixels = correction.apply(
                 self.pixels, space=self.space, threads=threads, in_place=in_place
             )

@@ -24,7 +24,7 @@ class Decoder:
         self._step = max(1, round(1 / (rate * exact(stream.time_base))))
         self._owed: set[int] = set()  # the times of packets whose frames are to come
         self._first: int | None = None
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         if stream.codec_context.name not in _CONCEALING:
             stream.codec_context.options = {"err_detect": "explode"}
 

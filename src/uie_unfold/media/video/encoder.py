@@ -74,20 +74,21 @@ class Encoding:
         except ValueError as error:
             raise UserError(f"{error}. Use --format mov or mkv.") from error
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = form.size
-        stream.pix_fmt = usable[0]
-        stream.thread_type = "AUTO"
+        stream.codec_context.width, stream.codec_context.height = form.size
+        stream.codec_context.pix_fmt = usable[0]
+        stream.codec_context.thread_type = "AUTO"
         form.tag(stream.codec_context)
         if codec.canonical_name == "hevc" and output.format.name in ("mp4", "mov"):
-            stream.codec_tag = "hvc1"
+            stream.codec_context.codec_tag = "hvc1"
         return stream
 
 
 def open_encoder(stream: av.VideoStream) -> None:
+    encoder = stream.codec_context
     try:
-        stream.codec_context.open()
+        encoder.open()
     except av.FFmpegError as error:
         raise UserError(
-            f"{stream.codec_context.name} would not start. Check --preset, that the encoder takes "
-            f"{stream.width}×{stream.height}, and that this machine has any hardware it needs."
+            f"{encoder.name} would not start. Check --preset, that the encoder takes "
+            f"{encoder.width}×{encoder.height}, and that this machine has any hardware it needs."
         ) from error

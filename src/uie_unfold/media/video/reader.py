@@ -40,8 +40,9 @@ class Clip:
         if not pictures or pictures[0].codec_context is None:
             raise UserError("has no video track that can be decoded.")
         self.video = pictures[0]
-        if self.video.width * self.video.height > _MAX_PIXELS:
-            raise UserError(f"is {self.video.width}×{self.video.height}, over 8192×8192 pixels.")
+        width, height = self.video.codec_context.width, self.video.codec_context.height
+        if width * height > _MAX_PIXELS:
+            raise UserError(f"is {width}×{height}, over 8192×8192 pixels.")
         self.kind = container.format.name.split(",")[0]
         self._streamed = self.kind in demux.UNINDEXED
         # A stream's clock starts below zero if it is about to wrap.
@@ -206,7 +207,8 @@ class Clip:
         """Noting what the container itself shows to be broken."""
         packets = demux.read(self.container)
         self._clock = demux.Clock()
-        reached, last, place = 0.0, None, 0
+        reached, place = 0.0, 0  # in seconds and bytes
+        last, shown, own_place = None, 0.0, 0  # of the pictures alone
         for packet in self._clock.restamp(packets) if self._streamed else packets:
             if packet is None:
                 self.damaged(reached)
@@ -218,17 +220,21 @@ class Clip:
                 self.damaged(reached)
             elif packet.is_corrupt:
                 self.damaged(time, picture=packet.stream_index == self.video.index)
-            place = max(place, packet.pos or 0) + packet.size
+            place = max(place, packet.pos or 0) + packet.size * (packet.pos is not None)
             reached = max(reached, time + demux.length(packet))
-            last = packet.dts if packet.stream_index == self.video.index else last
+            if packet.stream_index == self.video.index:
+                last, shown = packet.dts, max(shown, time)
+                own_place = (packet.pos or own_place) + packet.size
             yield packet
-        if reached < end and self._is_cut_off(last, reached):
+        if shown < end and self._is_cut_off(last, reached, own_place):
             self.cut_off = True
-            self.damaged(reached)
+            self.damaged(shown)
 
-    def _is_cut_off(self, last: int | None, reached: float) -> bool:
+    def _is_cut_off(self, last: int | None, reached: float, place: int) -> bool:
         if self.kind == "mpegts":
-            return all(self.path.stat().st_size % packet for packet in (188, 192, 204))
+            size = self.path.stat().st_size
+            # A joined recording that numbers its tracks differently ends ours early.
+            return place < 0.9 * size - 32768 or all(size % packet for packet in (188, 192, 204))
         if self.kind == "mov" and (entries := self.video.index_entries):
             unread = (
                 len(entries)

@@ -122,7 +122,7 @@ class StreamSink:
         output = av.open(self._address, "w", self._muxer, container_options=options)
         encoding = Encoding(quality=75)
         stream = encoding.add_stream(output, form, Fraction(30), _TICK, tune="zerolatency", g="30")
-        stream.thread_type = "SLICE"  # frame threads add delay
+        stream.codec_context.thread_type = "SLICE"  # frame threads add delay
         self._open = output, stream, form
         open_encoder(stream)
 

@@ -25,7 +25,7 @@ def describe(stream: Stream, form: bytes) -> str:
     """`form` is its format's code in an MP4 or MOV file, or empty."""
     names = [
         stream.metadata.get("handler_name", "").strip(_BLANK),
-        form.decode("latin-1") or stream.name,
+        form.decode("latin-1") or getattr(stream.codec_context or stream, "name", ""),
     ]
     name = ", ".join(filter(None, names)) or "unknown"
     return f"track {stream.index} ({stream.type}, {name})"
@@ -39,15 +39,24 @@ def is_rebuilt(stream: Stream, form: bytes, *, chapters: bool) -> bool:
     return form == b"tmcd" or (chapters and handler == "SubtitleHandler")
 
 
+def has_sound(stream: Stream) -> bool:
+    """A stream may announce an audio track and never send it."""
+    context = stream.codec_context
+    return isinstance(context, av.AudioCodecContext) and context.sample_rate > 0
+
+
 def can_copy(stream: Stream, muxer: str) -> bool:
     """Ask the muxer itself, by writing a header to memory."""
     if stream.type == "data":
         return muxer != "matroska" and _TELEMETRY in stream.metadata.get("handler_name", "")
     if stream.type == "video":
         return False  # it would still show the old colours
-    if stream.codec_context is None:
+    if stream.codec_context is None or (stream.type == "audio" and not has_sound(stream)):
         return stream.type == "attachment" and muxer == "matroska"
-    if (stream.type, muxer) == ("audio", "mp4") and stream.codec.canonical_name not in _MP4_SOUND:
+    if (stream.type, muxer) == (
+        "audio",
+        "mp4",
+    ) and stream.codec_context.codec.canonical_name not in _MP4_SOUND:
         return False
     try:
         with av.open(io.BytesIO(), "w", format=muxer) as trial:
@@ -102,9 +111,9 @@ class ConvertedAudio(Track):
 
     def _add(self, source: Stream, output: OutputContainer) -> Stream:
         assert isinstance(source, av.AudioStream)
-        channels = source.layout.nb_channels
+        channels = source.codec_context.layout.nb_channels
         stream = output.add_stream("aac", 48000, layout=f"{channels}c")
-        stream.bit_rate = _AAC_BITS_PER_CHANNEL * channels
+        stream.codec_context.bit_rate = _AAC_BITS_PER_CHANNEL * channels
         self._graph: tuple[object, Graph] | None = None
         return stream
 
@@ -129,7 +138,8 @@ class ConvertedAudio(Track):
             time_base=frame.time_base,
         )
         resample = graph.add("aresample", "48000:async=1:min_hard_comp=0.015")
-        form = graph.add("aformat", f"sample_fmts=fltp:channel_layouts={self.stream.layout.name}")
+        layout = self.stream.codec_context.layout.name
+        form = graph.add("aformat", f"sample_fmts=fltp:channel_layouts={layout}")
         graph.link_nodes(source, resample, form, graph.add("abuffersink")).configure()
         return graph
 

@@ -91,7 +91,7 @@ class ClipWriter:
                 continue
             if tracks.can_copy(stream, self.muxer):
                 self._tracks[stream.index] = tracks.Track(stream, self.output)
-            elif stream.type == "audio" and stream.codec_context:
+            elif tracks.has_sound(stream):
                 self._tracks[stream.index] = tracks.ConvertedAudio(stream, self.output)
                 self.notes.append(f"{tracks.describe(stream, code)} was converted to AAC")
             else:
@@ -129,7 +129,10 @@ class ClipWriter:
         self.video.metadata.update(_current(clip.video.metadata))
         if pixel := exact(clip.video.sample_aspect_ratio):
             self.video.codec_context.sample_aspect_ratio = pixel
-        if first.interlaced_frame and self.video.codec.canonical_name not in _INTERLACING:
+        if (
+            first.interlaced_frame
+            and self.video.codec_context.codec.canonical_name not in _INTERLACING
+        ):
             self.notes.append("is no longer marked as interlaced (--codec h264 keeps that)")
         holders = [self.video.metadata, self.output.metadata]
         holders += [dict(stream.metadata) for stream in clip.container.streams]

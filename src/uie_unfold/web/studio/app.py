@@ -76,7 +76,7 @@ def studio_app(library: Library, base: Settings) -> FastAPI:
         if look.lock is not None:
             locked = previews.locked(library.get(look.lock).task.source, look.lock_time)
         edit = Edit(**{name: getattr(look, name) for name in SLIDERS})
-        return replace(base, correction=locked, edit=edit)
+        return replace(base, correction=locked, locked=bool(locked), edit=edit)
 
     def describe(number: int) -> dict[str, object]:
         item = library.items[number]
