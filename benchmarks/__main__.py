@@ -21,11 +21,12 @@ parser = argparse.ArgumentParser(description="Print each benchmark's table.")
 parser.add_argument("names", nargs="*", metavar="NAME", help="By default, all of them.")
 parser.add_argument("--model", action="append", help="picture and sheets take several, to compare.")
 parser.add_argument("--sheets", type=Path, default=Path("build/sheets"), help="Where they go.")
+parser.add_argument("--rounds", type=int, default=5, help="Of each speed race.")
 options = parser.parse_args()
 models = options.model or ["default"]
 
 REPORTS = {
-    "speed": speed.report,
+    "speed": partial(speed.report, options.rounds),
     "memory": memory.report,
     "quality": partial(quality.report, models[0]),
     "picture": partial(picture.report, models, options.sheets),

@@ -81,9 +81,9 @@ def topside() -> list[Photo]:
     return _photos(DATA / "topside/val")
 
 
-def noisy() -> list[Path]:
-    """Files with their own pixels, and the downsized ones that are still large."""
-    return [*sorted(SAMPLES.glob("noise/*")), *(photo.path for photo in samples())]
+def noisy() -> list[Photo]:
+    """Crops at the sensor's own resolution."""
+    return _photos(SAMPLES / "noise")
 
 
 def charts() -> dict[Path, np.ndarray]:

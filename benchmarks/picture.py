@@ -128,10 +128,10 @@ def _second_pass(enhance: Enhance) -> list[Case]:
     return [Case(apart(first, enhance(first)), (first, enhance(first))) for first in firsts]
 
 
-def _noise(enhance: Enhance) -> list[Case]:
+def _noise(chosen: Callable[[], Sequence[Photo]], enhance: Enhance) -> list[Case]:
     cases = []
-    for path in photos.noisy():
-        before = np.asarray(photos.full_size(path))
+    for photo in chosen():
+        before = np.asarray(photos.full_size(photo.path))
         top, left = (max(length // 2 - 400, 0) for length in before.shape[:2])
         pair = [p[top : top + 800, left : left + 800] for p in (before, enhance(before))]
         ratio = color_noise(pair[1]) / color_noise(pair[0])
@@ -196,7 +196,8 @@ MEASURES = {
     "seabed": Measure("Seabed chroma", _each(photos.masked, _seabed)),
     "chroma": Measure("Mean chroma", _each(photos.dives, _chroma), _mean, False),
     "contrast": Measure("Local contrast, L*", _each(photos.dives, _contrast), _mean, False),
-    "noise": Measure("Colour noise, result over input", _noise),
+    "noise": Measure("Colour noise, sensor crops", partial(_noise, photos.noisy)),
+    "texture": Measure("The same, downsized photos", partial(_noise, photos.samples)),
     "charts": Measure("Colour charts, ΔE", _charts),
     "topside": Measure(
         "Photos taken in air, ΔE", _each(photos.topside, lambda p, r: apart(p.pixels, r))

@@ -38,7 +38,7 @@ class Race:
     theirs: Timer
     goal: float  # the most that ours / theirs should be
 
-    def row(self, rounds: int = 5) -> list[str]:
+    def row(self, rounds: int) -> list[str]:
         times = [(self.ours(), self.theirs()) for _ in range(rounds)]
         ours, theirs = map(statistics.median, zip(*times, strict=True))
         ratios = [_ratio(ours / theirs, self.goal), _ratio(self.goal, self.goal)]
@@ -99,9 +99,16 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
     large, medium, small = (inputs.frame(*s) for s in ((3840, 2160), (1920, 1080), (256, 256)))
     correction = uie_unfold.estimate(large)
     cv2.setNumThreads(cores())
-    ours = typical(partial(correction.apply, large))
+    ours = typical(partial(correction.adjusted(denoise=0).apply, large))
     theirs = typical(partial(cv2.transform, large, correction.grid[0, 0]))
-    yield Race("Apply a Correction to 4K", ours, "`cv2.transform`", theirs, 2)
+    yield Race("Apply to 4K, without denoising", ours, "`cv2.transform`", theirs, 2)
+    ours = typical(partial(correction.apply, large))
+    yield Race("Apply to 4K", ours, "`cv2.transform`", theirs, 2)
+    ours, theirs = (
+        typical(partial(uie_unfold.estimate, medium, model=name))
+        for name in ("default", "benchmark")
+    )
+    yield Race("`estimate`, 1080p array", ours, "with `benchmark`", theirs, 1 / 2)
     ours = typical(partial(uie_unfold.enhance, medium))
     yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1 / 6)
     network = torch.no_grad()(UnfoldingNetwork(NetworkConfig()).eval())
@@ -133,11 +140,11 @@ def video_races(scratch: Path, clip: Path, grayworld: Timer) -> Iterator[Race]:
     yield Race("A 1080p frame, without the codec", ours, "a frame of `grayworld`", grayworld, 1 / 8)
 
 
-def report() -> None:
+def report(rounds: int) -> None:
     with TemporaryDirectory() as name:
         scratch = Path(name)
         clip = inputs.clip(scratch / "clip.mp4", 1920, 1080, 20)
         grayworld = partial(grayworld_frame, clip)
-        rows = [race.row() for race in (*array_races(grayworld), *photo_races(scratch))]
-        rows += [race.row(rounds=3) for race in video_races(scratch, clip, grayworld)]
+        rows = [race.row(rounds) for race in (*array_races(grayworld), *photo_races(scratch))]
+        rows += [race.row(min(rounds, 3)) for race in video_races(scratch, clip, grayworld)]
     show_table(["Work", "Ours", "Yardstick", "Its time", "Ours is", "Goal"], rows)

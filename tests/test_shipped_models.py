@@ -36,7 +36,7 @@ def test_the_default_model_restores_scenes_that_it_never_saw(water):
         errors.append(picture.apart(result, clean) / picture.apart(wet, clean))
         chromas.append(harm.chroma(result).mean() / harm.chroma(clean).mean())
         assert result.std((0, 1)).mean() > 0.85 * clean.std((0, 1)).mean()
-        assert max(picture.crushed(wet, result), picture.blown(wet, result)) < 0.01
+        assert max(picture.crushed(clean, result), picture.blown(clean, result)) < 0.01
     assert np.mean(errors) < 0.55
     assert np.mean(chromas) > 0.55
 

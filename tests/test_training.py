@@ -121,10 +121,12 @@ def test_a_twin_differs_only_by_its_clutter_or_its_exposure(tmp_path):
     base = replace(load_config("default"), sources=(Source(),))
     for number in range(30):
         cluttered = replace(base, augmentation=Augmentation(clutter=1))
-        observed, _, twin, cover = Samples(cluttered, tmp_path)[number]
+        observed, _, twin, cover, _ = Samples(cluttered, tmp_path)[number]
         assert cover.max() > 0
         assert not ((twin - observed) * (cover == 0)).any()
-    observed, _, twin, cover = Samples(replace(base, augmentation=Augmentation(dim=1)), tmp_path)[0]
+    observed, _, twin, cover, _ = Samples(
+        replace(base, augmentation=Augmentation(dim=1)), tmp_path
+    )[0]
     assert (cover.max(), twin.mean() < 0.95 * observed.mean()) == (0, True)
 
 

@@ -75,6 +75,10 @@ class LossConfig:
     blush: NonNegativeFloat = 0.0  # on pink that the target does not have
     clipping: NonNegativeFloat = 0.0  # on shadows that end near black, and highlights near white
     repeat: NonNegativeFloat = 0.0  # on what a second pass changes
+    # On sand that is not grey, water that is not cool, and violet. These are for finishing: they
+    # begin when `casts_from` of the budget is spent.
+    casts: NonNegativeFloat = 0.0
+    casts_from: Share = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,29 +1,22 @@
 """The objective (eq. 15, with 1 − SSIM), summed over the three stages."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import (
-    adaptive_avg_pool2d,
     avg_pool2d,
-    binary_cross_entropy_with_logits,
     conv2d,
     interpolate,
 )
 
 from uie_unfold.correction.step import MATRIX
-from uie_unfold.network.head import apply_grid, transform
-from uie_unfold.network.reader import CLUTTER_STRIDE, SceneReader
+from uie_unfold.network.head import transform
 from uie_unfold.network.unfolding import Unfolded, UnfoldingNetwork
 from uie_unfold.training.config import LossConfig
+from uie_unfold.training.look import casts, distance, look
 
 SIGMA = 1.5
 TILE = 7  # ±2σ of SSIM's window
 TILES = 6  # along each side
-_OPPONENTS = ((0.3, 0.59, 0.11), (0.85, -1.25, 0.4), (0.3, 0.85, -1.15))
-_REDDISH = 0.01
-_LOWEST, _HIGHEST = 22 / 255, 249 / 255  # for a pixel's largest channel, unless it was beyond them
-_REPEATED = 8  # one sample in this many gets a second pass
-_GRAIN = 0.012  # the most noise that a twin's thumbnail gets
 
 
 def _window(side: int, like: Tensor) -> Tensor:
@@ -82,34 +75,13 @@ def pixel_loss(result: Unfolded, target: Tensor, weights: LossConfig) -> Tensor:
     return _over_stages(losses, weights)
 
 
-def _opponents(picture: Tensor) -> Tensor:
-    """Brightness, redness and yellowness, on about the scales of CIELAB's L*, a* and b* ÷ 100."""
-    return torch.einsum("oc,bchw->bohw", picture.new_tensor(_OPPONENTS), picture)
-
-
-def _distance(differences: Tensor) -> Tensor:
-    return (_opponents(differences).square().sum(1) + 1e-5).sqrt().mean()
-
-
-def _look(observed: Tensor, result: Tensor, target: Tensor, weights: LossConfig) -> Tensor:
-    """The terms that keep a picture from going flat, grey, pink or clipped."""
-
-    def spreads(colors: Tensor) -> Tensor:
-        chroma = (colors[:, 1:].square().sum(1) + 1e-4).sqrt().mean((1, 2))
-        return torch.cat([(colors.var((2, 3)) + 1e-5).sqrt(), chroma[:, None]], dim=1)
-
-    before, after = observed.amax(1), result.amax(1)
-    crushed = ((0.6 * before).clamp(max=_LOWEST) - after).relu()
-    blown = (after - (0.6 * before + 0.4).clamp(min=_HIGHEST)).relu()
-    result, target = _opponents(result), _opponents(target)
-    flatness = (spreads(result) - spreads(target)).abs().sum(1).mean()
-    pink = ((result[:, 1] - _REDDISH).relu() * (target[:, 1] < _REDDISH)).mean()
-    clipped = (crushed + blown).mean()
-    return weights.spread * flatness + weights.blush * pink + weights.clipping * clipped
-
-
 def correction_loss(
-    result: Unfolded, observed: Tensor, target: Tensor, cover: Tensor | None, weights: LossConfig
+    result: Unfolded,
+    observed: Tensor,
+    target: Tensor,
+    cover: Tensor | None,
+    labels: Tensor | None,
+    weights: LossConfig,
 ) -> Tensor:
     """For a network that returns grids. With `cover`, the batch's second half is the twins.
 
@@ -141,62 +113,13 @@ def correction_loss(
     total = (
         _over_stages(losses, weights)
         + weights.smooth * rough
-        + _look(observed, image, target, weights)
+        + look(observed, image, target, weights)
     )
     if cover is not None:
         plain, twin = image.chunk(2)
-        total = total + weights.consistency * _distance((twin - plain) * (1 - hidden.chunk(2)[1]))
+        total = total + weights.consistency * distance((twin - plain) * (1 - hidden.chunk(2)[1]))
+    if labels is not None:
+        count = len(labels)
+        tinted = casts(observed[:count], image[:count], target[:count], tiles(labels), TILE)
+        total = total + weights.casts * tinted
     return total
-
-
-def clutter_loss(reader: SceneReader, thumbnails: Tensor, cover: Tensor) -> Tensor:
-    """Teaches the reader which pixels are clutter. Nothing else reaches those layers."""
-    logits = reader.clutter(avg_pool2d(thumbnails, CLUTTER_STRIDE))
-    touched = adaptive_avg_pool2d(cover, logits.shape[2]).mul(8).clamp(max=1)
-    return binary_cross_entropy_with_logits(logits, touched, pos_weight=logits.new_tensor(2.0))
-
-
-def _grainy(thumbnails: Tensor) -> Tensor:
-    """As if sampled from a large photo, which leaves in noise and detail that resizing removes."""
-    noise, sharpness = torch.rand(2, len(thumbnails), 1, 1, 1, device=thumbnails.device) ** 2
-    detail = thumbnails - (thumbnails.roll(1, 2) + thumbnails.roll(1, 3)) / 2
-    grain = _GRAIN * 12**0.5 * noise * (torch.rand_like(thumbnails[:1]) - 0.5)
-    lit = thumbnails.mul(8).clamp(max=1)
-    return (thumbnails + 0.5 * sharpness * detail + lit * grain).clamp(0, 1)
-
-
-class Objective(nn.Module):
-    """A batch of `Samples` → its loss. Processes share the gradients of whatever this runs."""
-
-    def __init__(self, network: UnfoldingNetwork, weights: LossConfig) -> None:
-        super().__init__()
-        self.network, self.weights = network, weights
-
-    def forward(
-        self,
-        observed: Tensor,
-        target: Tensor,
-        twin: Tensor | None = None,
-        cover: Tensor | None = None,
-    ) -> Tensor:
-        network = self.network
-        seen = network_input(network, observed)
-        if twin is not None:
-            observed = torch.cat([observed, twin])
-            seen = torch.cat([seen, _grainy(network_input(network, twin))])
-        result = Unfolded(*(output.float() for output in network(seen)))
-        with torch.autocast(observed.device.type, enabled=False):
-            if network.config.head is None:
-                return pixel_loss(result, target, self.weights)
-            loss = correction_loss(result, observed, target, cover, self.weights)
-            if isinstance(network.read, SceneReader):
-                cover = torch.zeros_like(target[:, :1]) if cover is None else cover
-                loss = loss + clutter_loss(network.read, seen[-len(cover) :], cover)
-        return loss + self._repeat(result.stage3, observed) if self.weights.repeat else loss
-
-    def _repeat(self, grids: Tensor, observed: Tensor) -> Tensor:
-        count = max(len(observed) // (2 * _REPEATED), 1)
-        first = apply_grid(grids[:count].detach(), observed[:count]).clamp(0, 1)
-        again = self.network(network_input(self.network, first)).stage3.float()
-        first = first[:, :, 2::4, 2::4]
-        return self.weights.repeat * _distance(apply_grid(again, first) - first)

@@ -29,6 +29,7 @@ from uie_unfold.training.pictures import Picture, to_picture
 from uie_unfold.training.sources import RECIPES, Example, Recipe, Shot
 
 STORED_SIZE = 256
+_UNLABELLED = -1
 
 _read = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
 _read_mask = lru_cache(maxsize=10_000)(read_mask)
@@ -86,13 +87,13 @@ class Samples:
         self.shares = weights / weights.sum()
 
     def __getitem__(self, number: int) -> tuple[Picture, ...]:
-        """Input and target, each (3, size, size); then the twin and its clutter's opacity."""
+        """Input and target, each (3, size, size); then the twin, its clutter, and labels."""
         rng = np.random.default_rng([self.config.seed, number])
         augmentation = self.config.augmentation
         pool = self.pools[rng.choice(len(self.pools), p=self.shares)]
         epoch, place = divmod(number, len(pool.train))
         pair = pool.train[_order(self.config.seed, epoch, len(pool.train))[place]]
-        observed, target, dimmable = self._augmented(pool, pair, rng)
+        observed, target, dimmable, mask = self._augmented(pool, pair, rng)
         if rng.random() < augmentation.mixup:
             other = self._augmented(pool, pool.train[rng.integers(len(pool.train))], rng)
             share = np.float32(rng.beta(1.2, 1.2))
@@ -105,7 +106,8 @@ class Samples:
                 twin = dimmed(twin, rng)
             if rng.random() < augmentation.clutter:
                 twin, cover = with_clutter(twin, rng)
-            pictures += [twin, cover]
+            labels = np.full(cover.shape, _UNLABELLED) if mask is None else mask[..., None]
+            pictures += [twin, cover, labels.astype(np.float32)]
         return tuple(picture.transpose(2, 0, 1) for picture in pictures)
 
     def validation(self, pool: Pool) -> list[tuple[Picture, Picture]]:

@@ -46,6 +46,7 @@ class Example(NamedTuple):
     observed: Picture
     target: Picture
     dimmable: bool = True  # a darker copy has the same target
+    mask: np.ndarray | None = None  # SUIM's labels, where they hold for the target
 
 
 Recipe = Callable[[Shot, np.random.Generator], Example]
@@ -67,7 +68,7 @@ def graded(shot: Shot, rng: np.random.Generator) -> Example:
         observed = np.clip(gain * saturate(observed, np.exp(rng.normal(0, 0.2))), 0, 1)
     if rng.random() < 0.05:
         observed, target = _in_black_water(rng, observed, target)
-    return Example(observed, target)
+    return Example(observed, target, mask=shot.mask)
 
 
 def simulated(shot: Shot, rng: np.random.Generator) -> Example:

@@ -20,7 +20,7 @@ from uie_unfold.network.backbone import Backbone
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training import storage
 from uie_unfold.training.config import TrainingConfig
-from uie_unfold.training.loss import Objective
+from uie_unfold.training.objective import Objective
 from uie_unfold.training.optimizer import Muon
 from uie_unfold.training.samples import Samples
 from uie_unfold.training.storage import Progress
@@ -132,7 +132,7 @@ class Trainer:
         torch.manual_seed(hash((config.seed, progress.step, accelerator.process_index)))
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(config, self.spent)
-        loss = self.model(*batch)
+        loss = self.model(self.spent, *batch)
         accelerator.backward(loss)
         if config.gradient_limit:
             accelerator.clip_grad_norm_(self.network.parameters(), config.gradient_limit)
