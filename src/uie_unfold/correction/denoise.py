@@ -24,8 +24,8 @@ _STRIP = 16  # rows of blocks whose fits are held at once
 _FIT = 5  # planes: each chroma's slope and offset, and the share of noise that is kept
 _NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
 _MOST_NOISE = 0.16  # after the gain. Anything larger is some thing's colour.
-_FLAT = 0.05  # a spread of luma under this says nothing about chroma
-_POWER = 1.4  # the fit holds some noise too, so the rest is divided by more than the gain
+_FLAT = 0.07  # a spread of luma under this says nothing about chroma
+_POWER = 1.7  # the fit holds some noise too, so the rest is divided by more than the gain
 
 _TO_CHROMA = np.eye(3)[[0, 2]] - LUMA  # R − Y and B − Y
 _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it is
