@@ -28,9 +28,9 @@ def report() -> None:
         sources = {
             "One JPEG of 27 MP": inputs.photo(scratch / "27.jpg", 5568, 4872),
             "One JPEG of 200 MP": inputs.photo(scratch / "200.jpg", 16330, 12248),
-            "100 JPEGs of 12 MP": inputs.folder(scratch / "100", REEF, 100),
-            "1,000 JPEGs of 12 MP": inputs.folder(scratch / "1000", REEF, 1000),
+            "20 JPEGs of 12 MP": inputs.folder(scratch / "20", REEF, 20),
+            "200 JPEGs of 12 MP": inputs.folder(scratch / "200", REEF, 200),
             "2 s of 4K video": clip,
-            "20 s of 4K video": inputs.repeated(scratch / "long.mp4", clip, 10),
+            "6 s of 4K video": inputs.repeated(scratch / "long.mp4", clip, 3),
         }
         show_table(["Input", "Peak"], [[what, peak(path)] for what, path in sources.items()])

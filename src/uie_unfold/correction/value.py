@@ -190,6 +190,14 @@ class Correction:
             denoise=self.denoise if edit.denoise is None else edit.denoise,
         )
 
+    def for_exposure(self, gain: float) -> "Correction":
+        """The same result for a picture whose values are `gain` times this one's."""
+        first, *others = self.steps
+        if gain == 1 or self.is_identity:
+            return self
+        scaled = replace(first, matrices=first.matrices / np.array([gain, gain, gain, 1]))
+        return replace(self, steps=[scaled.with_ends_of(first), *others])
+
     def for_size(self, scale: float) -> "Correction":
         """For a copy shrunk to `scale`, in which shrinking has already averaged the noise."""
         return replace(self, denoise=self.denoise * min(scale, 1) ** 2)

@@ -23,6 +23,8 @@ _MOVED = 0.06  # the same for a change of the picture, as a share of its contras
 _PASSING = 0.25  # of the frame may change without that counting as a move
 _CUT = 0.04  # the least mean difference between two frames that can be a cut
 _CUT_OVER_MOTION = 3.5
+_STILL = 0.006  # a frame whose parts brighten this evenly has only changed its exposure
+_MOST_FLICKER, _FADING = 0.02, 0.8  # the largest that is evened out, and what a frame keeps of it
 
 Frame = TypeVar("Frame")
 
@@ -49,6 +51,7 @@ class Tracker:
         self.model = model
         self._previous: np.ndarray | None = None
         self._motion = _CUT / 2
+        self.flicker = 1.0  # the newest frame's exposure over that of the last few
         self._time, self._gain = 0.0, 1.0
         self._memories: tuple[_Memory, _Memory] | None = None  # of the light, and of the layout
 
@@ -61,6 +64,11 @@ class Tracker:
         change = float(abs(glance - previous).mean())
         cut = change > max(_CUT, _CUT_OVER_MOTION * self._motion)
         self._motion += 0.2 * (min(change, 2 * max(self._motion, _CUT)) - self._motion)
+        rises = np.log((glance.sum(2) + 0.05) / (previous.sum(2) + 0.05))
+        rise = float(np.median(rises))
+        even = 1 / (1 + (float(np.median(abs(rises - rise))) / _STILL) ** 4)
+        flicker = _FADING * (math.log(self.flicker) + even * rise)
+        self.flicker = 1.0 if cut else math.exp(min(max(flicker, -_MOST_FLICKER), _MOST_FLICKER))
         return cut
 
     def update(self, picture: Picture, time: float, *, restart: bool) -> Correction:
@@ -88,7 +96,7 @@ class _Stretch(Generic[Frame]):
     """The frames from one estimate up to the next."""
 
     correction: Correction
-    frames: list[tuple[float, Frame]] = field(default_factory=list)
+    frames: list[tuple[float, Frame, float]] = field(default_factory=list)  # and their flicker
 
     @property
     def time(self) -> float:
@@ -110,8 +118,11 @@ def steady(
         time, span = stretch.time, held[0].time - stretch.time if held else math.inf
         end = held[0].correction.blend(held[-1].correction, 0.5) if held else begin
         while stretch.frames:
-            at, frame = stretch.frames.pop(0)
-            yield frame, begin.blend(end, (at - time) / span if at > time else 0)
+            at, frame, flicker = stretch.frames.pop(0)
+            yield (
+                frame,
+                begin.blend(end, (at - time) / span if at > time else 0).for_exposure(flicker),
+            )
         begin = end
 
     for time, frame, picture in frames:
@@ -122,7 +133,7 @@ def steady(
             held.append(_Stretch(tracker.update(picture, time, restart=cut)))
         if cut:
             begin = held[0].correction
-        held[-1].frames.append((time, frame))
+        held[-1].frames.append((time, frame, tracker.flicker))
         if len(held) > 2:
             yield from release()
     while held:

@@ -44,4 +44,4 @@ class StreamEnhancer:
                 self._target, 1 - math.exp((self._time - time) / _GLIDE)
             )
         self._time = time
-        return self._shown.adjusted(strength=self.strength)
+        return self._shown.for_exposure(self._tracker.flicker).adjusted(strength=self.strength)

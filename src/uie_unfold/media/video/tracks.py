@@ -51,8 +51,10 @@ def can_copy(stream: Stream, muxer: str) -> bool:
         return muxer != "matroska" and _TELEMETRY in stream.metadata.get("handler_name", "")
     if stream.type == "video":
         return False  # it would still show the old colours
+    if stream.type == "attachment":
+        return muxer == "matroska"
     if stream.codec_context is None or (stream.type == "audio" and not has_sound(stream)):
-        return stream.type == "attachment" and muxer == "matroska"
+        return False
     if (stream.type, muxer) == (
         "audio",
         "mp4",
