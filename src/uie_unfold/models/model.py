@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 INPUT = "image"
 OUTPUTS = ("prior", "stage1", "stage2", "stage3")
 _UNSEEN = 0.025  # cells that are this close to the identity on average change nothing visibly
+_NO_CHANGE = np.append(IDENTITY, np.ones(3, np.float32))
 
 # What the stages return: pictures, grids of matrices, or grids of matrices and slopes.
 Kind = Literal["pixels", "matrices", "curves"]
@@ -64,7 +65,7 @@ class Model:
         matrices = output[..., :MATRIX].reshape(*output.shape[:2], 3, 4)
         if self.kind == "matrices":
             return Correction(matrices)
-        if abs(output - np.append(IDENTITY, [1, 1, 1])).mean((0, 1)).max() < _UNSEEN:
+        if _is_unseen(output):
             return Correction(steps=[Step(IDENTITY[None, None], softness=SOFTNESS)], denoise=1.0)
         return Correction(steps=[Step(matrices, output[..., MATRIX:], SOFTNESS)], denoise=1.0)
 
@@ -90,6 +91,12 @@ class Model:
         return Explanation(prior, tuple(_at_full_range(stage, scene.gain) for stage in stages))
 
 
+def _is_unseen(cells: np.ndarray) -> bool:
+    # Most pictures are settled by their first cell.
+    changes = (abs(part - _NO_CHANGE) for part in (cells[:1, :1], cells))
+    return next(changes).max() < 8 * _UNSEEN and next(changes).mean((0, 1)).max() < _UNSEEN
+
+
 def _at_full_range(correction: Correction, gain: float) -> Correction:
     return correction if gain == 1 else Correction.uniform(gain * IDENTITY).then(correction)
 
@@ -100,7 +107,9 @@ def shipped_models() -> dict[str, Path]:
 
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
-    path = _shipped().get(str(name).lower()) or Path(name)
+    if shipped := _shipped().get(str(name).lower()):
+        return _load(shipped, 0, device)
+    path = Path(name)
     if path.suffix.lower() == ".safetensors" or (path / "best.safetensors").is_file():
         raise UserError(f"{name}: export it first, with `uie export {name} -o model.onnx`.")
     if not path.is_file():
