@@ -92,9 +92,11 @@ def test_a_lossless_trim_of_an_open_gop_is_not_damaged(uie):
         assert numbers("b.mp4") == numbers(name)
 
 
-@pytest.mark.parametrize("offset", [0, 500])
-@pytest.mark.parametrize(("suffix", "options"), [("ts", f"{H264} -c:a aac"), ("mpg", "-q:v 2")])
-def test_joined_recordings_follow_each_other_in_step(uie, suffix, options, offset):
+@pytest.mark.parametrize(
+    ("suffix", "offset"), [("ts", 0), ("ts", 4.1), ("ts", 500), ("mpg", 0), ("mpg", 500)]
+)
+def test_joined_recordings_follow_each_other_in_step(uie, suffix, offset):
+    options = f"{H264} -c:a aac" if suffix == "ts" else "-q:v 2"
     parts = (
         counted(f"{n}.{suffix}", f"{options} -output_ts_offset {n * offset}", 4) for n in (0, 1)
     )

@@ -45,7 +45,8 @@ class Still:
 
     def previewed(self, copy: "Still", correction: Correction) -> "Still":
         """A reduced `copy` of this picture, or itself, as the result looks at that size."""
-        scaled = correction.turned(1).for_size(len(copy.pixels) / len(self.pixels))
+        scale = len(copy.pixels) / len(self.pixels) if self.duration is None else 0  # not denoised
+        scaled = correction.turned(1).for_size(scale)
         return replace(copy, pixels=scaled.apply(copy.pixels, space=copy.space))
 
     def display(self) -> Image.Image:

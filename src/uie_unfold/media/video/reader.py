@@ -24,6 +24,7 @@ _RUN_IN, _SUBTITLE = 2.0, 60.0  # before an excerpt: for key frames, and for a l
 _SEAM = 0.5  # around a join, where the cut itself looks like damage
 _ONE_FAULT = 1.0  # faults closer than this are named together
 _SKIPPED = 512  # bytes between Matroska's packets beyond which the reader has lost its place
+_MOST_HELD = 128 << 20  # bytes between key frames; beyond that, decoding begins early
 _HEADERS = 8192  # bytes of a packet that hold its notes
 
 Other = Callable[[av.Packet], None]
@@ -56,6 +57,8 @@ class Clip:
         self._promised = (container.duration or 0) / av.time_base
         self._faults: list[tuple[float, bool]] = []
         self._clock = demux.Clock()
+        self._breaks: list[tuple[float, bool]] = []  # faults that only the container reports
+        self._splices: list[float] = []  # key frames that follow such a break without a gap
         self._wanted = 0.0, 0.0, math.inf  # the key frame before the start, the start, the end
 
     @property
@@ -82,7 +85,8 @@ class Clip:
         """From when to when, within what was read."""
         (key, start, end), spans = self._wanted, list[tuple[float, float]]()
         joins = [join - float(self.origin) for join in self._clock.joins]
-        for time, picture in sorted(self._faults):
+        breaks = [b for b in self._breaks if all(abs(b[0] - at) > _SEAM for at in self._splices)]
+        for time, picture in sorted(self._faults + breaks):
             # A damaged picture spoils those up to the next key frame.
             wanted = (key if picture else start) - 1e-3 <= time < end
             if wanted and all(abs(time - join) > _SEAM for join in joins):
@@ -158,7 +162,7 @@ class Clip:
                     run_in *= 4
                     continue
                 sought = True
-            self._faults.clear()
+            self._faults, self._breaks = [], []
             packets = self._packets(end)
             held, keys, skipped = self._skim(packets, start, groups)
             if from_start or (keys and keys[0] <= start):
@@ -184,7 +188,7 @@ class Clip:
         pictures came before the first key frame.
         """
         others, kept = list[av.Packet](), list[tuple[float, list[av.Packet]]]()
-        skipped = False
+        skipped, size = False, 0  # of the newest group
         for packet in packets:
             time = self._when(packet)
             if packet.stream_index != self.video.index:
@@ -193,12 +197,14 @@ class Clip:
                 continue
             if packet.is_keyframe or (not kept and self.kind == "mov"):
                 kept.append((time or 0, []))
+                size = 0
                 if (time or 0) <= start:
                     del kept[:-groups]
             skipped |= not kept
             if kept:
                 kept[-1][1].append(packet)
-                if (time or 0) >= start:
+                size += packet.size
+                if (time or 0) >= start or size > _MOST_HELD:
                     break
         held = [*others, *chain.from_iterable(group for _, group in kept)]
         return held, [time for time, _ in kept], skipped
@@ -208,7 +214,7 @@ class Clip:
         packets = demux.read(self.container)
         self._clock = demux.Clock()
         reached, place = 0.0, 0  # in seconds and bytes
-        last, shown, own_place = None, 0.0, 0  # of the pictures alone
+        last, shown, own_place, since_break = None, 0.0, 0, math.inf  # of the pictures alone
         for packet in self._clock.restamp(packets) if self._streamed else packets:
             if packet is None:
                 self.damaged(reached)
@@ -219,7 +225,11 @@ class Clip:
             if lost_place and self.kind == "matroska":
                 self.damaged(reached)
             elif packet.is_corrupt:
-                self.damaged(time, picture=packet.stream_index == self.video.index)
+                self._breaks.append((time, packet.stream_index == self.video.index))
+            if self._streamed and packet.stream_index == self.video.index:
+                since_break = 0 if packet.is_corrupt else since_break + 1
+                if packet.is_keyframe and 0 < since_break <= 2 and time - shown < _SHORTFALL:
+                    self._splices.append(time)
             place = max(place, packet.pos or 0) + packet.size * (packet.pos is not None)
             reached = max(reached, time + demux.length(packet))
             if packet.stream_index == self.video.index:
