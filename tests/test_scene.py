@@ -63,7 +63,8 @@ def test_black_water_around_a_lamp_is_scene_and_not_a_mask():
 
 @pytest.mark.parametrize("change", [with_tape, with_text, two_stops_down])
 def test_clutter_and_exposure_hardly_move_the_result(change):
-    assert moved_by(change, uie_unfold.enhance, SCENE).value < 2.5
+    scenes = (dive_picture(256, 256, name=name) for name in ("coffee", "chelsea", "astronaut"))
+    assert np.mean([moved_by(change, uie_unfold.enhance, scene).value for scene in scenes]) < 2
 
 
 def test_12_bits_in_a_16_bit_file_come_out_at_full_range():

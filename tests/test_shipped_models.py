@@ -42,9 +42,8 @@ def test_the_default_model_restores_scenes_that_it_never_saw(water):
 
 
 def test_the_default_model_lifts_a_dark_frame_that_has_a_tape_in_it():
-    gravel = data.gravel()[:256, :256, None] * np.array([0.24, 0.22, 0.13])
-    frame = picture.with_tape(gravel.astype(np.uint8))
-    assert picture.lab(frame)[..., 0].mean() < 16
+    frame = picture.with_tape((0.3 * dive_picture(256, 256)).astype(np.uint8))
+    assert picture.lab(frame)[..., 0].mean() < 20
     assert 33 < picture.lab(uie_unfold.enhance(frame))[..., 0].mean() < 58
 
 
