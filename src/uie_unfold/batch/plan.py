@@ -113,7 +113,7 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
     if output and output.exists() and not output.is_dir():
         raise UserError(f"{output}: is a file, and these inputs need a folder.")
 
-    tasks, passed_over, ledger = [], {}, Ledger()
+    tasks, passed_over, ledger, named = [], {}, Ledger(), set(files)
     for path in files:
         target = output / path.name if output else path.with_stem(path.stem + ENHANCED)
         tasks.append(Task(path, _converted(target, wanted)))
@@ -122,7 +122,7 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
         for path in walk(folder, faults, skip=output):
             if not format_of(path):
                 passed_over[path] = f"passed over, as {path.suffix.lower()} files can't be read"
-            elif path not in files and _is_output(path, ledger):
+            elif path not in named and _is_output(path, ledger):
                 passed_over[path] = (
                     "passed over, as an earlier output; name one to enhance it again"
                 )

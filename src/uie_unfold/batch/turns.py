@@ -42,7 +42,6 @@ def turn(folder: Path, waiting: Callable[[Path], None]) -> Iterator[None]:
     """`waiting` is called while another run has the folder, and may raise."""
     path, descriptor = folder / NAME, None
     with suppress(OSError):  # if nothing can be written there, each file will say so
-        folder.mkdir(parents=True, exist_ok=True)
         while (descriptor := _take(path)) is None:
             waiting(folder)
             time.sleep(_RETRY)

@@ -11,10 +11,8 @@ IDENTITY = np.eye(3, 4, dtype=np.float32)
 MATRIX = IDENTITY.size
 SOFTNESS = 0.3  # of the networks that return curves, and of edits that would clip
 TINY = 1e-6  # keeps the toe and the shoulder from dividing 0 by 0
-_LEAST_TONE, _MOST_TONE = (
-    -0.95,
-    2.0,
-)  # for shadows and −highlights; the tone curve rises within them
+# For shadows and −highlights; the tone curve rises within them.
+_LEAST_TONE, _MOST_TONE = -0.95, 2.0
 
 Window = tuple[float, float, float, float]  # top, bottom, left and right, as shares of the frame
 WHOLE: Window = (0, 1, 0, 1)

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -93,21 +93,22 @@ class Model:
 
 def _is_unseen(cells: np.ndarray) -> bool:
     # Most pictures are settled by their first cell.
-    changes = (abs(part - _NO_CHANGE) for part in (cells[:1, :1], cells))
-    return next(changes).max() < 8 * _UNSEEN and next(changes).mean((0, 1)).max() < _UNSEEN
+    first_is_close = abs(cells[0, 0] - _NO_CHANGE).max() < 8 * _UNSEEN
+    return first_is_close and abs(cells - _NO_CHANGE).mean((0, 1)).max() < _UNSEEN
 
 
 def _at_full_range(correction: Correction, gain: float) -> Correction:
     return correction if gain == 1 else Correction.uniform(gain * IDENTITY).then(correction)
 
 
+@cache
 def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(WEIGHTS.glob("*.onnx"))}
 
 
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
-    if shipped := _shipped().get(str(name).lower()):
+    if shipped := shipped_models().get(str(name).lower()):
         return _load(shipped, 0, device)
     path = Path(name)
     if path.suffix.lower() == ".safetensors" or (path / "best.safetensors").is_file():
@@ -115,9 +116,6 @@ def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu")
     if not path.is_file():
         raise UserError(f"{name}: neither a file nor a model ({', '.join(shipped_models())}).")
     return _load(path.absolute(), path.stat().st_mtime_ns, device)
-
-
-_shipped = lru_cache(shipped_models)
 
 
 @lru_cache(maxsize=4)
