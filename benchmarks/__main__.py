@@ -15,6 +15,7 @@ from benchmarks import (
     speed,
     steadiness,
     survey,
+    truth,
 )
 
 parser = argparse.ArgumentParser(description="Print each benchmark's table.")
@@ -33,6 +34,8 @@ REPORTS = {
     "harm": partial(harm.report, models[0]),
     "steadiness": steadiness.report,
     "survey": survey.report,
+    "charts": truth.charts,
+    "learn": truth.learn,
     "sheets": partial(sheets.report, models, options.sheets),
     "paper": paper.report,
 }

@@ -14,13 +14,11 @@ import uie_unfold
 from benchmarks import photos
 from benchmarks.photos import SIDE, Enhance, Photo
 from benchmarks.sheets import sheet
+from uie_unfold.calibration.reference import COLOR_CHECKER
 from uie_unfold.cli.output import show_table
 from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
 from uie_unfold.training.regions import FLOOR, WATER
 
-# X-Rite's published sRGB values for the ColorChecker Classic, row by row.
-_CHART = """735244 c29682 627a9d 576c43 8580b1 67bdaa  d67e2c 505ba6 c15a63 5e3c6c 9dbc40 e0a32e
-            383d96 469449 af363c e7c71f bb5695 0885a1  f3f3f2 c8c8c8 a0a0a0 7a7a79 555555 343434"""
 _BAR = round(SIDE * (16 / 9 / (4 / 3) - 1) / 2)  # pads 4:3 to 16:9
 
 
@@ -140,7 +138,7 @@ def _noise(chosen: Callable[[], Sequence[Photo]], enhance: Enhance) -> list[Case
 
 
 def _charts(enhance: Enhance) -> list[Case]:
-    cases, wanted = [], np.frombuffer(bytes.fromhex(_CHART), np.uint8).reshape(24, 3)
+    cases, wanted = [], np.rint(255 * COLOR_CHECKER).astype(np.uint8)
     for path, centers in photos.charts().items():
         before = np.asarray(photos.full_size(path))
         result, reach = enhance(before), max(before.shape) // 100

@@ -16,16 +16,17 @@ ROOT = Path(uie_unfold.__file__).parent
 LAYERS = [
     {"__init__", "__main__"},
     {"cli"},
+    {"learning"},
     {"web", "evaluation"},
     {"study", "training"},
-    {"api"},
+    {"api", "calibration"},
     {"batch"},
     {"jobs", "network", "datasets"},
     {"media", "models"},
     {"correction", "tables"},
     {"files", "errors", "version"},
 ]
-RESEARCH = {"evaluation", "training", "network"}
+RESEARCH = {"learning", "evaluation", "training", "network"}
 
 
 def test_imports_point_one_way():
@@ -58,6 +59,7 @@ def test_help_imports_no_numeric_library():
     [
         ["train", "paper", "--data", "."],
         ["export", "x"],
+        ["learn", ".", ".", "-o", "a.onnx"],
         ["evaluate", "--data", "."],
         ["ablate", "--data", "."],
     ],

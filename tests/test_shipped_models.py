@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,14 +9,12 @@ from tests.support import dive_picture, needs_shared
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.models.model import shipped_models
 from uie_unfold.training.config import load_config
-from uie_unfold.training.storage import load_weights
-
-WEIGHTS = Path(__file__).parents[1] / "weights"
+from uie_unfold.training.storage import load_weights, weights_path
 
 
 @pytest.mark.parametrize("name", ["default", "benchmark"])
 def test_a_shipped_model_is_the_export_of_its_presets_weights(name):
-    weights = WEIGHTS / f"{name}.safetensors"
+    weights = weights_path(name)
     assert load_weights(weights)[1] == load_config(name)
     exported, trained = (load_method(str(model))(dive_picture()) for model in (name, weights))
     np.testing.assert_allclose(exported, trained.astype(int), atol=1)

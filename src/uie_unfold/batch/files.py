@@ -22,6 +22,7 @@ def enhance_files(
     edit: Edit = UNEDITED,
     correction: Correction | None = None,
     lock: bool = False,
+    survey: bool = False,
     format: str | None = None,
     quality: int | None = None,
     overwrite: bool = False,
@@ -46,6 +47,6 @@ def enhance_files(
         end=end,
     )
     work, settings = prepare(
-        paths, None if output is None else Path(output), settings, format, lock=lock
+        paths, None if output is None else Path(output), settings, format, lock=lock, survey=survey
     )
     return sorted(run_batch(work, settings, overwrite=overwrite), key=lambda outcome: outcome.input)

@@ -8,6 +8,7 @@ from uie_unfold.batch.plan import Plan, plan
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.lock import estimate_lock
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.jobs.survey import estimate_survey
 from uie_unfold.media.formats import PHOTO_NAMES, VIDEO_NAMES, VIDEO_SUFFIXES, WRITABLE, format_of
 
 
@@ -24,10 +25,16 @@ def _wanted_formats(name: str | None, codec: str | None) -> list[str]:
 
 
 def prepare(
-    inputs: Sequence[Path], output: Path | None, settings: Settings, name: str | None, *, lock: bool
+    inputs: Sequence[Path],
+    output: Path | None,
+    settings: Settings,
+    name: str | None,
+    *,
+    lock: bool,
+    survey: bool = False,
 ) -> tuple[Plan, Settings]:
-    """`name` is a format to convert to. With `lock`, the settings gain their one Correction."""
-    if lock and settings.correction:
+    """`name` is a format to convert to. A lock or a survey gives the settings one Correction."""
+    if lock and settings.correction and not survey:
         raise UserError(
             "--correction applies a saved lock, so leave out --lock and --save-correction."
         )
@@ -38,8 +45,8 @@ def prepare(
             f"No photos ({PHOTO_NAMES}) or clips ({VIDEO_NAMES}) in {', '.join(map(str, inputs))}."
             + (f" {unread[0]} can't be read." if unread else "")
         )
-    if lock and work.tasks:
+    if (lock or survey) and work.tasks:
         sources = [task.source for task in work.tasks]
-        correction = estimate_lock(sources, settings).correction
-        settings = replace(settings, correction=correction, locked=True)
+        found = estimate_survey(sources, settings) if survey else estimate_lock(sources, settings)
+        settings = replace(settings, correction=found, locked=not settings.correction)
     return work, settings

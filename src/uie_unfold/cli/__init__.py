@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from uie_unfold.cli import enhance, experiments, live, looks, studio, study, train
+from uie_unfold.cli import calibrate, enhance, experiments, learn, live, looks, studio, study, train
 from uie_unfold.cli.output import complain, say
 from uie_unfold.errors import UserError, explain
 from uie_unfold.version import VERSION
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Pictures": [enhance.enhance, studio.studio, live.live, looks.lut, looks.explain],
+    "Your own truth": [calibrate.calibrate, learn.learn],
     "Research": [
         train.train,
         train.export,

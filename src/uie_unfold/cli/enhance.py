@@ -52,12 +52,18 @@ def enhance(
         bool,
         Option("--lock", help="One uniform correction for all inputs.", rich_help_panel=_SURVEY),
     ] = False,
+    survey: Annotated[
+        bool,
+        Option(
+            "--survey",
+            help="Lock, even out one rig's light over the frame, and level the exposure.",
+            rich_help_panel=_SURVEY,
+        ),
+    ] = False,
     save_correction: Annotated[
-        Path | None, Option(help="Lock, and save the correction here.", rich_help_panel=_SURVEY)
+        Path | None, Option(help="Save the lock or the survey here.", rich_help_panel=_SURVEY)
     ] = None,
-    correction: Annotated[
-        Path | None, Option(help="Apply a saved correction.", rich_help_panel=_SURVEY)
-    ] = None,
+    correction: options.Saved = None,
     scheduler: Annotated[
         str | None, Option(help="Run on the Dask cluster at this address.", rich_help_panel=_SURVEY)
     ] = None,
@@ -72,13 +78,12 @@ def enhance(
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
     from uie_unfold.batch.job import prepare
-    from uie_unfold.correction.value import Correction
     from uie_unfold.jobs.settings import Settings
 
     settings = Settings(
         model=model,
         device=device,
-        correction=Correction.load(correction) if correction else None,
+        correction=options.saved(correction),
         edit=edit,
         quality=quality,
         codec=codec,
@@ -87,7 +92,7 @@ def enhance(
         end=math.inf if end is None else end,
     )
     work, settings = prepare(
-        inputs, output, settings, format_name, lock=lock or bool(save_correction)
+        inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
     )
     if save_correction and settings.correction:
         saved = settings.correction.adjusted(edit)

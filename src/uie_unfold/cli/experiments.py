@@ -1,7 +1,6 @@
 """`uie evaluate`, `uie ablate` and `uie split`."""
 
 import json
-import statistics
 from collections.abc import Iterator
 from dataclasses import astuple, fields
 from pathlib import Path
@@ -17,6 +16,18 @@ from uie_unfold.tables import write_csv
 
 if TYPE_CHECKING:
     from uie_unfold.datasets.pairs import Pair
+    from uie_unfold.evaluation.protocol import Metric
+
+
+Lpips = Annotated[Literal["vgg", "alex"] | None, Option(help="Add LPIPS in this form.")]
+
+
+def _perceptual(form: str | None) -> "tuple[str, Metric] | None":
+    if form is None:
+        return None
+    from uie_unfold.evaluation.lpips import load_lpips
+
+    return f"lpips_{form}", load_lpips(form)
 
 
 def _with_progress(pairs: list["Pair"]) -> Iterator["Pair"]:
@@ -95,9 +106,10 @@ def ablate(
         "runs/ablation"
     ),
     steps: train.Steps = None,
-    seeds: Annotated[int, Option(min=1, help="How often to train the full model.")] = 3,
+    seeds: Annotated[int, Option(min=1, help="How often to train each row.")] = 2,
+    lpips: Lpips = None,
 ) -> None:
-    """Train Table II's seven configurations on one budget, and print their test scores."""
+    """Train Table II's seven rows and a one-stage row on one budget, and print test scores."""
     from uie_unfold.datasets.pairs import evaluation_pairs, subfolder
     from uie_unfold.evaluation import ablation, protocol
     from uie_unfold.evaluation.methods import load_method
@@ -107,23 +119,20 @@ def ablate(
     if not (subfolder(dataset, "test") or subfolder(dataset, "test_samples")):
         raise UserError(f"{dataset}: has no test folder. Make one with `uie split`.")
     pairs, variants = evaluation_pairs(dataset), ablation.variants(recipe, seeds)
+    # A network that returns pixels is scored on them, at the size that it was trained at.
+    size = protocol.SIZE if recipe.network.head else recipe.size
+    rules = protocol.Protocol(size=size, lpips=_perceptual(lpips))
     results = [train.run_training(v.config, data, output / v.name) for v in variants]
     if None in results:
         raise typer.Exit  # not the main process
     methods = {v.name: load_method(str(output / v.name)) for v in variants}
-    evaluations = protocol.evaluate(methods, _with_progress(pairs), protocol.Protocol())
-    metrics = evaluations[0].metrics
-    rows = [
-        [*("yes" if on else "no" for on in v.switches), str(v.config.seed)]
-        + [f"{e.mean(metric):.3f}" for metric in metrics]
-        for v, e in zip(variants, evaluations, strict=True)
-    ]
-    show_table([*ablation.MODULES, "Seed", *(protocol.LABELS[m] for m in metrics)], rows)
-    if seeds > 1:
-        psnr = [e.mean("psnr") for e in evaluations[-seeds:]]
-        say(
-            f"Full model: {statistics.mean(psnr):.3f} ± {statistics.stdev(psnr):.3f} dB over seeds."
-        )
+    evaluations = protocol.evaluate(methods, _with_progress(pairs), rules)
+    metrics, rows = evaluations[0].metrics, []
+    for row in ablation.ROWS:
+        own = [e for v, e in zip(variants, evaluations, strict=True) if v.row == row]
+        rows.append(row.cells + [ablation.over_seeds([e.mean(m) for e in own]) for m in metrics])
+    show_table([*ablation.COLUMNS, *(protocol.LABELS[metric] for metric in metrics)], rows)
+    say(f"At {size}×{size}." + " Means and standard deviations over seeds." * (seeds > 1))
 
 
 def split(

@@ -18,6 +18,7 @@ def live(
     to: Annotated[str | None, Option(help="Send to this stream URL, in place of a page.")] = None,
     edit: Edit = UNEDITED,
     model: options.ModelName = "default",
+    correction: options.Saved = None,
     device: options.Device = "cpu",
     port: options.Port = 0,
     browser: options.Browser = True,
@@ -26,7 +27,7 @@ def live(
     from uie_unfold.jobs.live import LiveFeed
     from uie_unfold.jobs.settings import Settings
 
-    settings = Settings(model=model, device=device, edit=edit)
+    settings = Settings(model=model, device=device, edit=edit, correction=options.saved(correction))
     feed = LiveFeed(source, settings, to)
     feed.start()
     try:

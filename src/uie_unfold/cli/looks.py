@@ -16,28 +16,30 @@ from uie_unfold.media.formats import format_of
 
 @options.with_edit(*(name for name, slider in SLIDERS.items() if slider.by_color))
 def lut(
-    inputs: Annotated[list[Path], Argument(help="Photos, clips and folders.")],
     output: Annotated[Path, Option("--output", "-o", help="The .cube file to write.")],
+    inputs: Annotated[list[Path] | None, Argument(help="Photos, clips and folders.")] = None,
+    correction: options.Saved = None,
     edit: Edit = UNEDITED,
     model: options.ModelName = "default",
     start: options.Start = None,
     end: options.End = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write the locked correction as a LUT for Resolve, Premiere, Final Cut and OBS."""
+    """Write a lock or a calibration as a LUT for Resolve, Premiere, Final Cut and OBS."""
     from uie_unfold.batch.plan import plan
     from uie_unfold.jobs.lock import lut_text
     from uie_unfold.jobs.settings import Settings
 
     if output.suffix.lower() != ".cube":
         raise UserError(f"{output}: a LUT's name must end in .cube.")
-    work = plan(inputs, None)
+    work = plan(inputs or [], None)
     for path, fault in work.faults.items():
         raise UserError(f"{path}: {fault}")
     sources = [task.source for task in work.tasks]
     options.new_file(output, overwrite=overwrite, inputs=sources)
     settings = Settings(
         model=model,
+        correction=options.saved(correction),
         edit=edit,
         start=start or 0.0,
         end=math.inf if end is None else end,

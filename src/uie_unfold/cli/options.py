@@ -6,13 +6,16 @@ import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
 
 from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
+
+if TYPE_CHECKING:
+    from uie_unfold.correction.value import Correction
 
 Command = Callable[..., None]
 
@@ -55,6 +58,12 @@ def with_edit(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def saved(path: Path | None) -> "Correction | None":
+    from uie_unfold.correction.value import Correction
+
+    return Correction.load(path) if path else None
+
+
 def new_file(path: Path, *, overwrite: bool, inputs: list[Path]) -> None:
     """Refuse a path that the user would lose something by."""
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
@@ -63,13 +72,19 @@ def new_file(path: Path, *, overwrite: bool, inputs: list[Path]) -> None:
         raise UserError(f"{path}: already exists. Use --overwrite to replace it.")
 
 
-ModelName = Annotated[str, Option("--model", help="default, benchmark, or an exported .onnx file.")]
+ModelName = Annotated[str, Option("--model", help="default, benchmark, paper, or an .onnx file.")]
 Device = Annotated[
     Literal["cpu", "cuda", "coreml", "directml"],
     Option(case_sensitive=False, help="Where the network runs."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs (never inputs).")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Saved = Annotated[
+    Path | None, Option("--correction", help="A saved lock, calibration or survey, to apply.")
+]
+Time = Annotated[
+    float | None, Option(parser=_seconds, metavar="TIME", help="Where in a clip to look.")
+]
 Port = Annotated[int, Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]
 Browser = Annotated[bool, Option(help="Open the page.")]
 Start = Annotated[

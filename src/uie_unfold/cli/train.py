@@ -35,12 +35,14 @@ def recipe(
     return parse_config(values, "The options")
 
 
-def run_training(config: "TrainingConfig", data: Path, folder: Path) -> float | None:
+def run_training(
+    config: "TrainingConfig", data: Path, folder: Path, start: str | None = None
+) -> float | None:
     """The best validation PSNR; None in all processes but the main one."""
     from uie_unfold.training.storage import Progress
     from uie_unfold.training.trainer import Trainer
 
-    trainer = Trainer(config, data, folder)
+    trainer = Trainer(config, data, folder, start=start)
     main = trainer.accelerator.is_main_process
     with progress_bar(shown=main) as update:
 
@@ -61,12 +63,16 @@ def train(
     steps: Steps = None,
     minutes: Annotated[float | None, Option(help="A budget of time, in place of steps.")] = None,
     seed: Seed = None,
+    start: Annotated[
+        str | None,
+        Option("--from", help="Begin with these weights: a shipped model, a file or a run."),
+    ] = None,
 ) -> None:
     """Train a network. The same command resumes a run that was stopped."""
     import torch  # noqa: F401  # its absence is the first thing to report
 
     folder = output or Path("runs", Path(config).stem)
-    best = run_training(recipe(config, steps, minutes, seed), data, folder)
+    best = run_training(recipe(config, steps, minutes, seed), data, folder, start)
     if best is not None:
         say(f"Best validation PSNR {best:.2f} dB: {folder / 'best.safetensors'}")
 

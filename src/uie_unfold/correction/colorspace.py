@@ -9,6 +9,7 @@ import numpy as np
 TABLE_SIZE = 65536
 POSITIONS = np.linspace(0, 1, TABLE_SIZE)
 LUMA = np.array([0.299, 0.587, 0.114])  # of sRGB-encoded values, as in BT.601 and JPEG
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -21,11 +22,12 @@ FROM_P3 = np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0
 
 def srgb_to_linear(signal: np.ndarray) -> np.ndarray:
     """IEC 61966-2-1."""
-    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+    return np.where(signal <= 0.04045, signal / 12.92, ((abs(signal) + 0.055) / 1.055) ** 2.4)
 
 
 def linear_to_srgb(light: np.ndarray) -> np.ndarray:
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    """Straight below 0, and unbounded above 1."""
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * abs(light) ** (1 / 2.4) - 0.055)
 
 
 def hlg_to_linear(signal: np.ndarray) -> np.ndarray:

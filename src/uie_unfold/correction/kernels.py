@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, reduce
 from itertools import islice
 from typing import Protocol
 
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import TABLE_SIZE
+from uie_unfold.correction.colorspace import TABLE_SIZE, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
-from uie_unfold.correction.step import MATRIX, TINY, Form
+from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
 
 LANES = 16
+_MOST_LIGHT = 4.0  # a linear step's result is followed this far past white, for the shoulder
 
 Correct = Callable[[list[Vector]], list[Vector]]  # RGB in [0, 1] → the same, corrected
 Row = Callable[[int], list[ir.Value]]  # a row of each plane → the address where it starts
@@ -142,11 +143,42 @@ def _limit(value: Vector, before: Vector, softness: Vector) -> Vector:
     return straight + excess * (room / (abs(excess) + room))
 
 
+@cache
+def _transfer_polynomials() -> tuple[np.ndarray, np.ndarray]:
+    """sRGB's curve above its straight part, to within a 16-bit level: from the signal to light,
+    and from light's fourth root to the signal. They are quicker than tables."""
+    signal, root = np.linspace(0.04, 1, 200), np.linspace(0.236, _MOST_LIGHT**0.25, 200)
+    light = srgb_to_linear(signal)
+    return np.polyfit(signal, light, 8, w=light**-0.6), np.polyfit(root, linear_to_srgb(root**4), 7)
+
+
+def _polynomial(coefficients: np.ndarray, x: Vector) -> Vector:
+    first, second, *rest = coefficients
+    return reduce(lambda total, term: total * x + term, rest, x * first + second)
+
+
+def _in_linear_light(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
+    decoding, encoding = _transfer_polynomials()
+    light = [(x - 0.04045).by_sign(x * (1 / 12.92), _polynomial(decoding, x)) for x in color]
+    result = []
+    for v in _times(matrix, light):
+        curved = _polynomial(encoding, v.at_least(0).at_most(_MOST_LIGHT).sqrt().sqrt())
+        result.append((v - 0.0031308).by_sign(v * 12.92, curved))
+    # Or else a white pipe whose green was clipped would turn pink.
+    top = result[0].at_least(result[1]).at_least(result[2])
+    return [
+        v + ((x - BLOWN) * (1 / (1 - BLOWN))).at_least(0) * (top.at_most(x) - v).at_least(0)
+        for x, v in zip(color, result, strict=True)
+    ]
+
+
 def _step(form: Form, numbers: list[Vector], color: list[Vector]) -> list[Vector]:
     """`Step`'s formula. `numbers` is its cell, then its softness, shadows and highlights."""
     softness, shadows, highlights = numbers[-3:]
     result = []
-    for index, v in enumerate(_times(numbers[:MATRIX], color)):
+    for index, v in enumerate(
+        (_in_linear_light if form.linear else _times)(numbers[:MATRIX], color)
+    ):
         v = _limit(v, color[index], softness) if form.soft else v.clip()
         if form.curved:
             lifted = v * numbers[MATRIX + index]

@@ -1,9 +1,18 @@
 """EXIF's eight orientations, as views of an array whose first two axes are rows and columns."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 _INVERSE = {6: 8, 8: 6}  # the others undo themselves
 OF_QUARTER_TURNS = (1, 8, 3, 6)  # for pixels that are upright after so many turns anticlockwise
+
+
+class Sensor(NamedTuple):
+    """What took a picture. A rig's pattern of light is fixed to it, however the file is turned."""
+
+    camera: str  # its name and frame size, for users too
+    orientation: int = 1  # that shows its frame upright
 
 
 def upright(stored: np.ndarray, orientation: int) -> np.ndarray:

@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uie_unfold.correction.level import Level
+
 IDENTITY = np.eye(3, 4, dtype=np.float32)
 MATRIX = IDENTITY.size
 SOFTNESS = 0.3  # of the networks that return curves, and of edits that would clip
+GAMMA = 2.2  # turns a gain on light into a gain on sRGB values
+BLOWN = 0.92  # from here to 1, a camera's channel says less and less about the light
 TINY = 1e-6  # keeps the toe and the shoulder from dividing 0 by 0
 # For shadows and −highlights; the tone curve rises within them.
 _LEAST_TONE, _MOST_TONE = -0.95, 2.0
@@ -23,6 +27,7 @@ class Form(NamedTuple):
 
     varies: bool
     soft: bool
+    linear: bool
     curved: bool
     toned: bool
 
@@ -31,14 +36,16 @@ class Form(NamedTuple):
 class Step:
     """For each channel, from its value x before the step:
 
-    1. v is the matrix's row times (R, G, B, 1).
+    1. v is the matrix's row times (R, G, B, 1). A `linear` step does this in linear light, and
+       there a channel that is blown ends no lower than the other two, unless x is.
     2. Beyond a toe at softness · x, and a shoulder as far from 1 as softness · (1 − x), v bends
        toward 0 or 1 and never arrives. A softness of 0 is plain clipping. As the bends move
        with x, the identity matrix changes nothing.
     3. v becomes k·v / (1 + (k − 1)·v), where k is the slope.
     4. v gains v·(1 − v)·(shadows · (1 − v)² + highlights · v²).
 
-    Matrices and slopes sit at the centres of the cells of a grid, and are interpolated.
+    Matrices and slopes sit at the centres of the cells of a grid, and are interpolated. With a
+    `level`, the matrices are scaled for each picture.
     """
 
     matrices: np.ndarray  # (rows, columns, 3, 4)
@@ -46,6 +53,8 @@ class Step:
     softness: float = 0.0
     shadows: float = 0.0
     highlights: float = 0.0
+    linear: bool = False
+    level: Level | None = None
 
     def __post_init__(self) -> None:
         matrices = np.array(self.matrices, np.float32, order="C")
@@ -61,6 +70,8 @@ class Step:
             raise ValueError(f"Softness must be from 0 to 1, got {self.softness}.")
         if not all(_LEAST_TONE <= tone <= _MOST_TONE for tone in (self.shadows, -self.highlights)):
             raise ValueError(f"Shadows and −highlights must be from {_LEAST_TONE} to {_MOST_TONE}.")
+        if self.level and not (self.linear and np.isfinite(self.level).all() and self.level.leeway):
+            raise ValueError("A level must be finite, have leeway, and be on a linear step.")
         for name, array in (("matrices", matrices), ("slopes", slopes)):
             array.flags.writeable = False
             object.__setattr__(self, name, array)
@@ -72,7 +83,7 @@ class Step:
     @property
     def form(self) -> Form:
         curved, toned = bool((self.slopes != 1).any()), bool(self.shadows or self.highlights)
-        return Form(self.shape != (1, 1), self.softness > 0, curved, toned)
+        return Form(self.shape != (1, 1), self.softness > 0, self.linear, curved, toned)
 
     @property
     def is_plain(self) -> bool:
@@ -81,7 +92,8 @@ class Step:
 
     @property
     def is_identity(self) -> bool:
-        return bool((self.matrices == IDENTITY).all()) and not any(self.form[2:])
+        unbent = not (self.level or self.form.curved or self.form.toned)
+        return unbent and bool((self.matrices == IDENTITY).all())
 
     @property
     def only_scales(self) -> bool:
@@ -110,14 +122,21 @@ class Step:
         matrices = np.where(first.matrices == second.matrices, first.matrices, matrices)
         # Softness does nothing to the identity, so a step keeps its own on the way there.
         softness = first.softness + min(max(share, 0), 1) * (second.softness - first.softness)
+        lead, part = (second, share) if first.is_identity else (first, 1 - share)
+        level = lead.level
         if first.is_identity or second.is_identity:
-            softness = second.softness if first.is_identity else first.softness
+            softness = lead.softness
+            level = level._replace(share=part * level.share) if level and part else None
+        elif (first.linear, first.level) != (second.linear, second.level):
+            raise ValueError("A calibration or a survey blends only with its own kind.")
         return Step(
             matrices,
             first.slopes ** (1 - share) * second.slopes**share,
             softness,
             tone(first.shadows, second.shadows),
             -tone(-first.highlights, -second.highlights) + 0.0,
+            lead.linear,
+            level,
         )
 
     def averaged(self) -> "Step":
@@ -137,6 +156,8 @@ class Step:
         """(rows, columns, 3, 3): what a small change of colour becomes, in the lower midtones."""
         level = 0.35
         steepness = (self.slopes - (self.slopes - 1) * level) ** 2 / self.slopes
+        if self.linear:
+            steepness *= (np.linalg.norm(self.matrices[..., :3], axis=3) + TINY) ** (1 / GAMMA - 1)
         return (1 + 0.3 * self.shadows) * steepness[..., None] * self.matrices[..., :3]
 
 

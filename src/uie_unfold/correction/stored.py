@@ -8,22 +8,36 @@ from typing import Any
 
 import numpy as np
 
+from uie_unfold.correction.level import Level
 from uie_unfold.correction.step import Step
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
 
 FORMAT = "uie-unfold correction"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_ADDED = ("linear", "level", "camera")
 _MOST_STEPS = 16  # each lengthens the kernel that is compiled
 _MOST_BYTES = 64 << 20
 
 
 def parts(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What version 3 added is left out unless it is used, so that digests stay as they were."""
+
+    def used(named: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: part for name, part in named.items() if name not in _ADDED or part}
+
     steps = [
-        {name: np.asarray(part, float).tolist() for name, part in vars(step).items()}
+        {name: np.asarray(part, float).tolist() for name, part in used(vars(step)).items()}
         for step in values["steps"]
     ]
-    return {**values, "steps": steps}
+    return {**used(values), "steps": steps}
+
+
+def _step(stored: dict[str, Any]) -> Step:
+    level = Level(*map(float, stored["level"])) if "level" in stored else None
+    return Step(
+        **{**stored, "linear": "linear" in stored and bool(stored["linear"]), "level": level}
+    )
 
 
 def write(path: Path, values: Mapping[str, Any]) -> None:
@@ -42,8 +56,13 @@ def _checked(stored: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("Its detail must be finite, and its denoise from 0 up.")
     if stored["orientation"] not in range(1, 9):
         raise ValueError("Its orientation must be from 1 to 8.")
-    steps, orientation = [Step(**step) for step in stored["steps"]], int(stored["orientation"])
-    return {"steps": steps, "detail": detail, "denoise": denoise, "orientation": orientation}
+    return {
+        "steps": list(map(_step, stored["steps"])),
+        "detail": detail,
+        "denoise": denoise,
+        "orientation": int(stored["orientation"]),
+        "camera": str(stored.get("camera", "")),
+    }
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -10,17 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from uie_unfold.correction import detail, stored
+from uie_unfold.correction import detail, level, stored
 from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.colorspace import LUMA, ColorSpace
 from uie_unfold.correction.denoise import denoise, kept_noise
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.kernels import Layout, Packed, Yuv
-from uie_unfold.correction.orientation import as_stored, upright
-from uie_unfold.correction.step import SOFTNESS, UNCHANGED, WHOLE, Step, Window, common_shape
+from uie_unfold.correction.orientation import Sensor, as_stored, upright
+from uie_unfold.correction.step import (
+    GAMMA,
+    IDENTITY,
+    SOFTNESS,
+    UNCHANGED,
+    WHOLE,
+    Step,
+    Window,
+    common_shape,
+)
 from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.errors import UserError
 
-_GAMMA = 2.2  # turns a gain on light into a gain on sRGB values
 _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
 _TINT_STOPS = np.array([0.3, -0.2, 0.3])
 _TONE_INWARD, _TONE_OUTWARD = 1.5, 0.9  # a step's tones at a slider's ends: toward grey, and away
@@ -57,6 +66,7 @@ class Correction:
     detail: float  # local contrast, after the steps
     denoise: float  # how much of the colour noise that the steps amplify is taken back
     orientation: int  # EXIF's, of the pixels that the grids are laid out for
+    camera: str  # the only one that a survey's Correction suits; empty for other Corrections
 
     def __init__(
         self,
@@ -66,9 +76,12 @@ class Correction:
         detail: float = 0.0,
         denoise: float = 0.0,
         orientation: int = 1,
+        camera: str = "",
     ) -> None:
         steps = (Step(grid),) if steps is None else tuple(steps)
-        self.__dict__.update(steps=steps, detail=detail, denoise=denoise, orientation=orientation)
+        self.__dict__.update(
+            steps=steps, detail=detail, denoise=denoise, orientation=orientation, camera=camera
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Correction) and self.digest() == other.digest()
@@ -97,7 +110,8 @@ class Correction:
     @property
     def is_uniform(self) -> bool:
         """Whether a colour's result is the same everywhere, apart from denoising."""
-        return not self.detail and common_shape(*self.steps) == (1, 1)
+        levels = any(step.level for step in self.steps)
+        return not (self.detail or levels) and common_shape(*self.steps) == (1, 1)
 
     def digest(self) -> object:
         """Plain values for JSON, which are equal for equal Corrections and in every release."""
@@ -115,6 +129,25 @@ class Correction:
 
         steps = [step.map_grids(turn) for step in self.steps]
         return replace(self, steps=steps, orientation=orientation)
+
+    def on(self, sensor: Sensor) -> "Correction":
+        """For a picture from this sensor, which matters only to a survey's."""
+        if self.camera and self.camera != sensor.camera:
+            raise UserError(
+                f"is from another camera ({sensor.camera}) than the survey ({self.camera}). "
+                "Give each camera its own --survey."
+            )
+        orientation = sensor.orientation if 1 <= sensor.orientation <= 8 else 1
+        return replace(self, orientation=orientation) if self.camera else self
+
+    def after_gain(self, gain: float) -> "Correction":
+        """For samples that take this gain to fill their range, as 12 bits in 16 do."""
+        return self if gain == 1 else Correction.uniform(gain * IDENTITY).then(self)
+
+    def at_full_range(self) -> "Correction":
+        """Without the step that `after_gain` adds."""
+        scales = len(self.steps) > 1 and self.steps[0].only_scales
+        return replace(self, steps=self.steps[1:]) if scales else self
 
     def placed(self, window: Window) -> "Correction":
         """For a larger frame, of which this one's is the `window`."""
@@ -137,6 +170,7 @@ class Correction:
             steps=steps or [UNCHANGED],
             detail=self.detail + other.detail,
             denoise=max(self.denoise, other.denoise),
+            camera=self.camera or other.camera,
         )
 
     def blend(self, other: "Correction", share: float) -> "Correction":
@@ -147,6 +181,7 @@ class Correction:
             steps=[first.blend(second, share) for first, second in pairs],
             detail=self.detail + share * (other.detail - self.detail),
             denoise=max(self.denoise, other.denoise),  # it follows the gain by itself
+            camera=self.camera or other.camera,
         )
 
     def averaged(self) -> "Correction":
@@ -168,12 +203,14 @@ class Correction:
     def adjusted(self, edit: Edit = UNEDITED, /, **sliders: float | None) -> "Correction":
         """Scale the change by the strength, then apply the rest. `sliders` override `edit`."""
         edit = edit.changed(**sliders)
+        if edit == UNEDITED:
+            return self
         scaled = self
         if edit.strength != 1:
             scaled = Correction.identity().turned(self.orientation).blend(self, edit.strength)
         *steps, last = scaled.steps
         stops = edit.exposure + edit.warmth * _WARMTH_STOPS + edit.tint * _TINT_STOPS
-        matrix = (np.eye(3) + edit.saturation * (np.eye(3) - LUMA)) * 2 ** (stops / _GAMMA)
+        matrix = (np.eye(3) + edit.saturation * (np.eye(3) - LUMA)) * 2 ** (stops / GAMMA)
         if last.is_plain:  # then it is one matrix, and what it would have clipped is recovered
             last, matrix = Step(matrix @ last.matrices), np.eye(3)
         shadows, highlights = (
@@ -221,10 +258,11 @@ class Correction:
         dtype = np.dtype(np.float32) if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
         direct = in_place and pixels.dtype == dtype and pixels.flags.carray
         colors = pixels if direct else np.empty(pixels.shape, dtype)
-        layout = Packed(dtype, pixels.shape[2])
-        self._fill(Picture.of(pixels, space), layout, [pixels], [colors], threads)
+        layout, picture = Packed(dtype, pixels.shape[2]), Picture.of(pixels, space)
+        levelled = self.levelled(picture)
+        levelled._fill(picture, layout, [pixels], [colors], threads)
         if self.denoise:
-            denoise(colors, kept_noise(self._gains(), self.denoise), threads)
+            denoise(colors, kept_noise(levelled._gains(), self.denoise), threads)
         if direct or (not in_place and pixels.dtype == dtype):
             return colors
         result = pixels if in_place else pixels.copy()  # float64 alpha keeps all its digits
@@ -233,7 +271,7 @@ class Correction:
 
     def _gains(self) -> np.ndarray:
         """Bringing 12-bit samples to their full range adds no noise, and is left out."""
-        steps = self.steps[1:] if self.steps[1:] and self.steps[0].only_scales else self.steps
+        steps = self.at_full_range().steps
         shape = common_shape(*steps)
         return reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
 
@@ -249,7 +287,21 @@ class Correction:
             for plane, original in zip(result, source, strict=True):
                 plane[...] = original
         else:
-            self._fill(Picture(source, space, layout), layout, source, result, None)
+            picture = Picture(source, space, layout)
+            self.levelled(picture)._fill(picture, layout, source, result, None)
+
+    def levelled(self, picture: Picture) -> "Correction":
+        """With a survey's exposure fixed at what this picture needs."""
+        if not any(step.level for step in self.steps):
+            return self
+        steps: list[Step] = []
+        for step in self.steps:
+            if wanted := step.level:
+                step = replace(step, level=None)
+                so_far = Correction(steps=[*steps, step]).apply(picture.thumbnail(level.SIDE))
+                step = replace(step, matrices=wanted.gain(so_far) * step.matrices)
+            steps.append(step)
+        return replace(self, steps=steps)
 
     def _fill(
         self,

@@ -1,44 +1,68 @@
-"""The paper's Table II: the network with its three modules switched off in turn."""
+"""The paper's Table II, with its three modules switched off in turn, and a row for one stage."""
 
+import statistics
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from uie_unfold.errors import UserError
 from uie_unfold.training.config import TrainingConfig
 
-# CPGB, NAGDM and ISF-Former, in the paper's order of rows.
-TABLE_II = (
-    (False, True, True),
-    (True, False, True),
-    (True, True, False),
-    (False, True, False),
-    (False, False, True),
-    (True, False, False),
-    (True, True, True),
+COLUMNS = ("CPGB", "NAGDM", "ISF-Former", "Stages")
+
+
+class Row(NamedTuple):
+    """The `NetworkConfig` fields that differ between rows."""
+
+    color_prior: bool
+    gradient_step: bool
+    transformer: bool
+    stages: int = 3
+
+    @property
+    def name(self) -> str:
+        present = [name.lower() for name, on in zip(COLUMNS[:3], self[:3], strict=True) if on]
+        return "+".join(present) if self.stages == 3 else "one-stage"
+
+    @property
+    def cells(self) -> list[str]:
+        return [*("yes" if on else "no" for on in self[:3]), str(self.stages)]
+
+
+# In the paper's order. One stage has no later stage for ISF-Former to feed.
+ROWS = (
+    Row(False, True, True),
+    Row(True, False, True),
+    Row(True, True, False),
+    Row(False, True, False),
+    Row(False, False, True),
+    Row(True, False, False),
+    Row(True, True, True),
+    Row(True, True, False, stages=1),
 )
-MODULES = ("CPGB", "NAGDM", "ISF-Former")
 
 
 @dataclass(frozen=True)
 class Variant:
-    switches: tuple[bool, bool, bool]
+    row: Row
     config: TrainingConfig
 
     @property
     def name(self) -> str:
-        present = [module.lower() for module, on in zip(MODULES, self.switches, strict=True) if on]
-        return f"{'+'.join(present)}-seed{self.config.seed}"
+        return f"{self.row.name}-seed{self.config.seed}"
 
 
 def variants(config: TrainingConfig, seeds: int) -> list[Variant]:
-    """The seven rows, with the full model once for each of `seeds` seeds."""
+    """Every row with each of `seeds` seeds, one whole table after another."""
     if config.minutes and not config.steps:
         raise UserError("A time budget would give smaller networks more steps. Use --steps.")
-    rows = [(switches, 0) for switches in TABLE_II] + [(TABLE_II[-1], n) for n in range(1, seeds)]
-    result = []
-    for (prior, step, transformer), offset in rows:
-        network = replace(
-            config.network, color_prior=prior, gradient_step=step, transformer=transformer
-        )
-        changed = replace(config, network=network, seed=config.seed + offset)
-        result.append(Variant((prior, step, transformer), changed))
-    return result
+    return [
+        Variant(row, replace(config, network=replace(config.network, **row._asdict()), seed=seed))
+        for seed in range(config.seed, config.seed + seeds)
+        for row in ROWS
+    ]
+
+
+def over_seeds(scores: list[float]) -> str:
+    """The mean, with the standard deviation if there are several seeds."""
+    spread = f" ± {statistics.stdev(scores):.3f}" if len(scores) > 1 else ""
+    return f"{statistics.mean(scores):.3f}{spread}"

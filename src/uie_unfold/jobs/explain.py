@@ -1,13 +1,13 @@
 """How the network got to its result, in pictures."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
+from uie_unfold.jobs.sheets import sheet_of
 from uie_unfold.jobs.still import Still
 from uie_unfold.models.model import Model
 
-_SIDE, _GAP, _CAPTION = 640, 12, 40
-_BACKGROUND, _INK = "#1b1b1b", "#e6e6e6"
+_SIDE = 640
 
 
 def explanation_panels(still: Still, model: Model) -> dict[str, Image.Image]:
@@ -31,14 +31,5 @@ def explanation_panels(still: Still, model: Model) -> dict[str, Image.Image]:
 
 def explanation_sheet(still: Still, model: Model) -> Image.Image:
     """The input and the prior above, the stages below."""
-    panels = explanation_panels(still, model)
-    width, height = panels["Input"].size
-    across, down = max(width, 280) + _GAP, height + _CAPTION + _GAP
-    sheet = Image.new("RGB", (3 * across + _GAP, 2 * down + _GAP), _BACKGROUND)
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(20)
-    places = (0.5, 0), (1.5, 0), (0, 1), (1, 1), (2, 1)
-    for (caption, panel), (column, row) in zip(panels.items(), places, strict=True):
-        left, top = _GAP + round(column * across), _GAP + row * down
-        sheet.paste(panel, (left, top))
-        draw.text((left, top + height + 8), caption, _INK, font)
-    return sheet
+    panels = list(explanation_panels(still, model).items())
+    return sheet_of([panels[:2], panels[2:]])

@@ -148,7 +148,10 @@ class LiveFeed:
 
     def _deliver(self, received: LiveFrame) -> None:
         form, arrived = received.form, received.arrived
-        correction = self._enhancer.follow(form.picture(received.frame), arrived)
+        if self._settings.correction:
+            correction = self._settings.correction.on(form.sensor)
+        else:
+            correction = self._enhancer.follow(form.picture(received.frame), arrived)
         frame = form.corrected(received.frame, correction.adjusted(self._settings.edit))
         if self._sink:
             try:

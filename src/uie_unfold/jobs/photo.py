@@ -25,7 +25,7 @@ def enhance_photo(
                 admitted = stack.enter_context(_one_huge_photo)
 
         photo = read_photo(source, admit)
-        automatic = settings.correction or settings.load_model().estimate(photo.picture)
+        automatic = settings.automatic(photo.picture, photo.sensor)
         correction = automatic.adjusted(settings.edit)
         notes = settings.notes(left_alone=automatic.is_identity)
         stamp = settings.stamp(video=False)

@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 
 from uie_unfold.correction.edit import UNEDITED, Edit
+from uie_unfold.correction.orientation import Sensor
+from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.models.model import Model, load_model, shipped_models
@@ -38,6 +40,12 @@ class Settings:
 
     def load_model(self) -> Model:
         return load_model(self.model, device=self.device)
+
+    def automatic(self, picture: Picture, sensor: Sensor) -> Correction:
+        """For an upright photo, before the user's adjustments."""
+        if self.correction:
+            return self.correction.on(sensor)
+        return self.load_model().estimate(picture)
 
     def notes(self, *, left_alone: bool) -> tuple[str, ...]:
         """For the summary, given whether the automatic correction changed nothing."""

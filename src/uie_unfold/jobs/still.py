@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.orientation import upright
+from uie_unfold.correction.orientation import Sensor, upright
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.settings import Settings
@@ -22,6 +22,7 @@ class Still:
     space: ColorSpace | None
     duration: float | None = None  # of the clip that it is from
     empty: np.ndarray | None = None  # true where a map has no data
+    sensor: Sensor = Sensor("")  # noqa: RUF009
 
     @property
     def picture(self) -> Picture:
@@ -60,7 +61,7 @@ def read_still(source: Path, time: float = 0.0) -> Still:
         pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
         if photo.empty is not None and pixels.dtype.kind == "f":
             pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
-        return Still(pixels, photo.space, empty=photo.picture.empty)
+        return Still(pixels, photo.space, empty=photo.picture.empty, sensor=photo.sensor)
 
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
@@ -68,13 +69,13 @@ def read_still(source: Path, time: float = 0.0) -> Still:
     with open_clip(source) as clip:
         frame = clip.frame_near(time)
         form = FrameFormat.of(frame)
-        return Still(form.rgb(frame), form.space, clip.duration)
+        return Still(form.rgb(frame), form.space, clip.duration, sensor=form.sensor)
 
 
 def still_correction(source: Path, still: Still, time: float, settings: Settings) -> Correction:
     """What `uie enhance` applies there, before the user's adjustments."""
     if still.duration is None:
-        return settings.load_model().estimate(still.picture)
+        return settings.automatic(still.picture, still.sensor)
 
     from uie_unfold.jobs.video import correction_at
 

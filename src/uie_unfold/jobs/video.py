@@ -1,7 +1,7 @@
 """One clip, from file to file."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import av
@@ -26,7 +26,7 @@ def corrections(
 ) -> Iterator[tuple[av.VideoFrame, Correction]]:
     """Each frame with its Correction, before the user's adjustments."""
     if settings.correction:
-        return ((frame, settings.correction) for frame in frames)
+        return zip(frames, repeat(settings.correction.on(form.sensor)))
     frame_bytes = 1.5 * form.size[0] * form.size[1] * form.layout.dtype.itemsize
     timed = ((clip.time(f), f, form.picture(f)) for f in frames)
     most_held = max(4, int(_LOOK_AHEAD_BYTES / frame_bytes))

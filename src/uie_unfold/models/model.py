@@ -76,29 +76,25 @@ class Model:
         return self.estimate_scene(self.look(picture))
 
     def estimate_scene(self, scene: Scene) -> Correction:
-        return _at_full_range(self._estimate(scene).placed(scene.window), scene.gain)
+        return self._estimate(scene).placed(scene.window).after_gain(scene.gain)
 
     def estimate_uniform(self, scenes: Sequence[Scene]) -> Correction:
         """One change of colour for all of these scenes."""
         estimates = [self._estimate(scene) for scene in scenes]
         fitted = fit_uniform([scene.thumbnail for scene in scenes], estimates)
-        return _at_full_range(fitted, min(scene.gain for scene in scenes))
+        return fitted.after_gain(min(scene.gain for scene in scenes))
 
     def explain(self, picture: Picture) -> Explanation:
         scene = self.look(picture)
         prior, *outputs = self.run(scene.thumbnail)
         stages = (self._correction(scene.thumbnail, o).placed(scene.window) for o in outputs)
-        return Explanation(prior, tuple(_at_full_range(stage, scene.gain) for stage in stages))
+        return Explanation(prior, tuple(stage.after_gain(scene.gain) for stage in stages))
 
 
 def _is_unseen(cells: np.ndarray) -> bool:
     # Most pictures are settled by their first cell.
     first_is_close = abs(cells[0, 0] - _NO_CHANGE).max() < 8 * _UNSEEN
     return first_is_close and abs(cells - _NO_CHANGE).mean((0, 1)).max() < _UNSEEN
-
-
-def _at_full_range(correction: Correction, gain: float) -> Correction:
-    return correction if gain == 1 else Correction.uniform(gain * IDENTITY).then(correction)
 
 
 @cache

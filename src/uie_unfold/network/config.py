@@ -14,7 +14,7 @@ class HeadConfig:
 
     thumbnail: PositiveInt = 64  # side of the picture that the network is given
     working: PositiveInt = 16  # side at which the three stages run
-    grid: PositiveInt = 8  # side of the grid of matrices
+    grid: PositiveInt = 8  # side of the grid of matrices; 1 for one matrix over the frame
     width: PositiveInt = 128  # features that describe the whole frame
     keep_white: bool = False  # no matrix may darken or tint pure white
     curves: bool = False  # a soft toe, shoulder and tone curves; black and white hold still
@@ -42,6 +42,7 @@ class NetworkConfig:
     downsamplings: Annotated[int, Field(ge=1, le=3)] = 3  # of FeatureNet
     step_blocks: PositiveInt = 2  # NAFNet blocks in each of NAGDM's two operators
     basis_maps: PositiveInt = 16  # of Merge's subspace
+    stages: Annotated[int, Field(ge=1, le=3)] = 3  # fewer leaves out the later ones
     color_prior: bool = True  # CPGB
     gradient_step: bool = True  # NAGDM
     transformer: bool = True  # ISF-Former

@@ -19,7 +19,10 @@ STAGES = 3
 
 
 class Unfolded(NamedTuple):
-    """The colour prior and each stage's result: images, or grids if the config has a head."""
+    """The colour prior and each stage's result: images, or grids if the config has a head.
+
+    A network with fewer stages repeats its last result.
+    """
 
     prior: Tensor
     stage1: Tensor
@@ -48,7 +51,7 @@ class Stage(nn.Module):
         self.merge = Merge(width, config.basis_maps) if index else None
         sizes = width, config.width_step, config.downsamplings
         self.feature_net = None if last else FeatureNet(*sizes, fuse=index > 0)
-        transforms = config.transformer and not last
+        transforms = config.transformer and index < config.stages - 1
         self.carry = InterStageTransformer(width) if transforms else nn.Identity()
 
     def forward(
@@ -84,7 +87,7 @@ class UnfoldingNetwork(nn.Module):
         self.color_prior = (
             ColorPrior(config.prior_mlp_width, config.prior_width) if config.color_prior else None
         )
-        self.stages = nn.ModuleList(Stage(config, index) for index in range(STAGES))
+        self.stages = nn.ModuleList(Stage(config, index) for index in range(config.stages))
         outputs: list[nn.Module]
         if config.head is None:
             layers = (nn.Conv2d(width, 3, 1), nn.Conv2d(width, 3, 1), conv3(width, 3))
@@ -93,16 +96,17 @@ class UnfoldingNetwork(nn.Module):
             self.read = (SceneReader if config.head.features else FrameReader)(config.head, width)
             bottom_width = width + config.downsamplings * config.width_step
             outputs = [CorrectionHead(config.head, width, bottom_width) for _ in range(STAGES)]
-        self.outputs = nn.ModuleList(outputs)
+        self.outputs = nn.ModuleList(outputs[: config.stages])
 
     def forward(self, image: Tensor) -> Unfolded:
         head = self.config.head
-        return self._pixels(image) if head is None else self._corrections(image, head)
+        results = self._pixels(image) if head is None else self._corrections(image, head)
+        return Unfolded(*results, *results[-1:] * (STAGES - len(self.stages)))
 
     def _prior(self, image: Tensor) -> Tensor:
         return torch.zeros_like(image) if self.color_prior is None else self.color_prior(image)
 
-    def _pixels(self, image: Tensor) -> Unfolded:
+    def _pixels(self, image: Tensor) -> list[Tensor]:
         height, width = image.shape[2:]
         # Instance norm needs more than one pixel after three halvings.
         right, below = (max(-side % WINDOW, 2 * WINDOW - side) for side in (width, height))
@@ -112,9 +116,9 @@ class UnfoldingNetwork(nn.Module):
             state = stage(estimate, observed, results[0], state)
             estimate = output(state.features) + (state.stepped if index < STAGES - 1 else observed)
             results.append(estimate)
-        return Unfolded(*(result[:, :, :height, :width] for result in results))
+        return [result[:, :, :height, :width] for result in results]
 
-    def _corrections(self, thumbnail: Tensor, head: HeadConfig) -> Unfolded:
+    def _corrections(self, thumbnail: Tensor, head: HeadConfig) -> list[Tensor]:
         frame = self.read(thumbnail)
         observed = estimate = frame.standardized
         results, state, residual = [self._prior(frame.guide)], None, thumbnail.new_zeros(())
@@ -123,4 +127,4 @@ class UnfoldingNetwork(nn.Module):
             residual = residual + output(frame, state.features, state.scales.bottom)
             results.append(to_grid(residual, frame, head))
             estimate = apply_grid(results[-1], frame.image)
-        return Unfolded(*results)
+        return results

@@ -8,6 +8,7 @@ from dataclasses import asdict
 import numpy as np
 import onnx
 import torch
+from torch import nn
 
 from uie_unfold.models.model import (
     FORMAT_KEY,
@@ -18,11 +19,10 @@ from uie_unfold.models.model import (
     Kind,
     Model,
 )
-from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training.config import TrainingConfig
 
 
-def as_model(network: UnfoldingNetwork, config: TrainingConfig) -> Model:
+def as_model(network: nn.Module, config: TrainingConfig) -> Model:
     """Run by PyTorch. It takes the thumbnail's size or, without a head, the training size."""
 
     @torch.no_grad()
@@ -35,7 +35,7 @@ def as_model(network: UnfoldingNetwork, config: TrainingConfig) -> Model:
     return Model(run, kind, head.thumbnail if head else config.size)
 
 
-def export_onnx(network: UnfoldingNetwork, config: TrainingConfig) -> bytes:
+def export_onnx(network: nn.Module, config: TrainingConfig) -> bytes:
     """`as_model`, as a file for ONNX Runtime."""
     described = as_model(network, config)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -1,6 +1,7 @@
 """Weights and checkpoints on disk. Both are safetensors with their config; nothing is pickled."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
+from uie_unfold.models.model import shipped_models
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training.config import TrainingConfig, parse_config
 
@@ -59,9 +61,19 @@ def save_weights(path: Path, network: nn.Module, config: TrainingConfig, at: Pro
     _write(path, "weights", network.state_dict(), config, at)
 
 
-def load_weights(path: Path) -> tuple[UnfoldingNetwork, TrainingConfig]:
-    """The network in a weights file, or the best one of a run's folder, and its recipe."""
-    tensors, config, _ = _read(path / "best.safetensors" if path.is_dir() else path, "weights")
+def weights_path(name: str | os.PathLike[str]) -> Path:
+    """Of a shipped model's name, a weights file, or a run's folder."""
+    if isinstance(name, str) and (shipped := shipped_models().get(name.lower())):
+        return shipped.with_suffix(".safetensors")
+    path = Path(name)
+    if not path.exists():
+        raise UserError(f"{name}: neither a file nor a model ({', '.join(shipped_models())}).")
+    return path / "best.safetensors" if path.is_dir() else path
+
+
+def load_weights(name: str | os.PathLike[str]) -> tuple[UnfoldingNetwork, TrainingConfig]:
+    """The network at `weights_path`, and its recipe."""
+    tensors, config, _ = _read(weights_path(name), "weights")
     network = UnfoldingNetwork(config.network)
     network.load_state_dict(tensors)
     return network.eval(), config

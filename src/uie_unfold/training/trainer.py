@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +51,31 @@ def _optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimi
     return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay, fused=True)
 
 
+def _initialise(network: UnfoldingNetwork, start: str | None) -> None:
+    if start:
+        earlier = storage.load_weights(start)[0]
+        own, other = asdict(network.config), asdict(earlier.config)
+        try:
+            network.load_state_dict(earlier.state_dict())
+        except RuntimeError as error:
+            changed = ", ".join(f"{key} = {other[key]}" for key in own if own[key] != other[key])
+            raise UserError(f"{start}: is another network than the config's: {changed}.") from error
+        return
+    for part in network.modules():
+        if isinstance(part, Backbone):
+            part.load_pretrained()
+
+
 class Trainer:
     """One run, in `folder`: best.safetensors, checkpoint.safetensors and TensorBoard's logs.
 
-    A folder that holds a checkpoint is resumed.
+    A folder that holds a checkpoint is resumed. A new run begins with the weights of `start`,
+    if that is given.
     """
 
-    def __init__(self, config: TrainingConfig, data: Path, folder: Path) -> None:
+    def __init__(
+        self, config: TrainingConfig, data: Path, folder: Path, *, start: str | None = None
+    ) -> None:
         self.config, self.folder = config, folder
         self.accelerator = _accelerator()
         self.samples = Samples(config, data)
@@ -65,9 +83,8 @@ class Trainer:
         torch.set_flush_denormal(True)  # saturated gates make denormals, which are slow on CPUs
         self.network = UnfoldingNetwork(config.network)
         self.checkpoint = folder / "checkpoint.safetensors"
-        for part in self.network.modules():
-            if isinstance(part, Backbone) and not self.checkpoint.exists():
-                part.load_pretrained()
+        if not self.checkpoint.exists():
+            _initialise(self.network, start)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.networks = nn.ModuleDict({"network": self.network, "average": self.average})

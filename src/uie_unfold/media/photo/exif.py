@@ -19,6 +19,15 @@ def orientation_of(exif: bytes | None) -> int:
     return tiff.integer(field.data) if field else 1
 
 
+def camera_of(exif: bytes | None) -> str:
+    """The make, model and serial number, as far as they are given."""
+    tiff = Tiff(exif or b"")
+    first = tiff.fields(tiff.first)
+    fields = first.get(271), first.get(272), tiff.child(first, EXIF).get(42033)
+    text = b" ".join(field.data.partition(b"\0")[0] for field in fields if field)
+    return " ".join(text.decode(errors="replace").split())
+
+
 def declares_adobe_rgb(exif: bytes | None) -> bool:
     """Cameras set to Adobe RGB embed no profile; they mark the file as DCF's "R03"."""
     tiff = Tiff(exif or b"")

@@ -136,7 +136,8 @@ def read(data: bytes, admit: Admit) -> Photo:
     if linear.shape[:2] == (sizes.height, sizes.width):  # unless LibRaw has resampled it
         linear = linear[_crop(sizes, tag)]
     stops = float(np.clip(sum(tag(_BASELINE_EXPOSURE)[:1]), -8, 8))
-    turned = upright(as_rgb(linear), _ORIENTATIONS.get(sizes.flip, 1))
+    orientation = _ORIENTATIONS.get(sizes.flip, 1)
+    turned = upright(as_rgb(linear), orientation)
     packet = directories[0].get(_XMP) if directories else None
     return Photo(
         pixels=in_strips(turned, np.uint16, _developer(EXPOSURE_GAIN * 2**stops)),
@@ -145,5 +146,6 @@ def read(data: bytes, admit: Admit) -> Photo:
         icc=icc.named_profile("srgb"),
         exif=block,
         xmp=packet.data if packet else None,
+        turned=orientation,
         notes=("the RAW's MakerNote, previews and calibration were left out",),
     )

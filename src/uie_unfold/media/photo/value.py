@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
+from uie_unfold.correction.orientation import Sensor, as_stored
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
-from uie_unfold.media.photo.exif import orientation_of
+from uie_unfold.media.photo.exif import camera_of, orientation_of
 from uie_unfold.media.photo.icc import icc_space
 from uie_unfold.media.photo.raster import Raster, avoid
 
@@ -35,11 +36,18 @@ class Photo:
     more_xmp: bytes | None = None  # what JPEG holds beyond the main packet
     damage: str = ""  # for the user, if it was decoded in spite of that
     lossless: bool = False  # in a format that offers the choice
+    turned: int = 1  # the orientation that decoding has already applied
     notes: tuple[str, ...] = ()  # for the user: what could not be kept
 
     @property
     def orientation(self) -> int:
         return orientation_of(self.exif)
+
+    @property
+    def sensor(self) -> Sensor:
+        height, width = as_stored(self.pixels, self.turned).shape[:2]
+        camera = f"{camera_of(self.exif)} {width}×{height}".strip()
+        return Sensor(camera, self.orientation if self.turned == 1 else self.turned)
 
     @property
     def space(self) -> ColorSpace | None:

@@ -9,7 +9,7 @@ from av.video.reformatter import Interpolation
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
 from uie_unfold.correction.kernels import Yuv
-from uie_unfold.correction.orientation import OF_QUARTER_TURNS
+from uie_unfold.correction.orientation import OF_QUARTER_TURNS, Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 
@@ -116,6 +116,10 @@ class FrameFormat:
     @property
     def orientation(self) -> int:
         return OF_QUARTER_TURNS[self.quarter_turns % 4]
+
+    @property
+    def sensor(self) -> Sensor:
+        return Sensor("{}×{}".format(*self.source_size), self.orientation)
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         """Upright, as models take it."""

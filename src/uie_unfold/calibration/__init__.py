@@ -1,0 +1,1 @@
+"""Corrections measured on a colour chart or a grey card."""

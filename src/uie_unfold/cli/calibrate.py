@@ -1,0 +1,90 @@
+"""`uie calibrate`."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from uie_unfold.cli import options
+from uie_unfold.cli.output import say
+from uie_unfold.errors import UserError
+from uie_unfold.files import atomic
+
+
+def _points(option: str, words: list[str], count: int) -> list[list[float]]:
+    numbers = re.split(r"[\s,;()]+", " ".join(words).strip(" ()"))
+    if len(numbers) != 2 * count or not all(re.fullmatch(r"\d*\.?\d+", n) for n in numbers):
+        raise UserError(f"{option} takes {' '.join(['X,Y'] * count)}, in pixels from the top left.")
+    return [[float(x), float(y)] for x, y in zip(numbers[::2], numbers[1::2], strict=True)]
+
+
+def calibrate(
+    photo: Annotated[Path, Argument(help="A photo or clip of a colour chart or a grey card.")],
+    more_corners: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="By default, NAME_calibration.json.")
+    ] = None,
+    corners: Annotated[
+        str | None,
+        Option(metavar="X,Y X,Y X,Y X,Y", help="The chart's corner patches, in any order."),
+    ] = None,
+    grey: Annotated[
+        str | None, Option("--grey", "--gray", metavar="X,Y", help="A grey card or a white slate.")
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(help="A CSV of another chart's colours: R, G, B or L, a, b.")
+    ] = None,
+    time: options.Time = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a correction on a colour chart, for --correction."""
+    import numpy as np
+
+    from uie_unfold.calibration import measure
+    from uie_unfold.calibration.reference import COLOR_CHECKER, read_reference
+    from uie_unfold.calibration.sheet import calibration_sheet
+    from uie_unfold.jobs.still import read_still
+
+    if grey and (corners or reference):
+        raise UserError("Give --grey for a grey card, or --corners and --reference for a chart.")
+    if more_corners and not corners:
+        raise UserError("Give one photo.")
+    output = output or photo.with_name(f"{photo.stem}_calibration.json")
+    if output.suffix.lower() != ".json":
+        raise UserError(f"{output}: a correction's name must end in .json.")
+    sheet = output.with_name(f"{output.stem}_sheet.png")
+    for path in (output, sheet):
+        options.new_file(path, overwrite=overwrite, inputs=[photo])
+    spot = np.array(_points("--grey", [grey], 1)[0]) if grey else None
+    ends = np.array(_points("--corners", [corners, *(more_corners or [])], 4)) if corners else None
+    true = read_reference(reference) if reference else COLOR_CHECKER
+    try:
+        still = read_still(photo, time or 0.0)
+        if time and time > (still.duration or 0):
+            raise UserError(f"is {still.duration:.1f} s long." if still.duration else "is no clip.")
+        found = (
+            measure.from_chart(still, ends, true)
+            if spot is None
+            else measure.from_grey(still, spot)
+        )
+    except UserError as error:
+        raise UserError(f"{photo}: {error}") from error
+    found.correction.save(output)
+    with atomic(sheet) as partial:
+        calibration_sheet(still, found).save(partial, "png", compress_level=1)
+    scores = found.scores()
+    if as_json:
+        centers = found.outlines.mean(1).round(1).tolist()
+        files = {"correction": str(output), "sheet": str(sheet)}
+        print(json.dumps({**files, "delta_e": scores, "patches": centers, "notes": found.notes}))
+        return
+    unseen = (
+        f", {scores['left_out']:.1f} with each patch left out of the fit" if spot is None else ""
+    )
+    say(f"Mean ΔE: {scores['before']:.1f} before, {scores['after']:.1f} after{unseen}.")
+    for note in found.notes:
+        say(note)
+    say(f"Wrote {output}. Check {sheet} before you use it.")

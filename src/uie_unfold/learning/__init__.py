@@ -1,0 +1,1 @@
+"""A model learned from the edits that a user made."""
