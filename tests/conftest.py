@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 
@@ -17,6 +18,14 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def own_user_data(monkeypatch, tmp_path_factory):
+    """So that no test touches the developer's own edits."""
+    home = tmp_path_factory.getbasetemp() / f"data-{os.urandom(4).hex()}"
+    for name in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(home))
 
 
 @pytest.fixture
@@ -47,7 +56,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    page, errors = browser.new_page(viewport={"width": 1280, "height": 680}), []
+    page, errors = browser.new_page(viewport={"width": 1280, "height": 720}), []
     page.on("pageerror", lambda error: errors.append(error))
     yield page
     page.close()

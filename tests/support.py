@@ -103,11 +103,17 @@ def running(*command, **options):
 
 
 @contextmanager
-def serving(*arguments, **options):
-    """Yields the address of a `uie` command's page."""
+def server(*arguments, **options):
+    """Yields a `uie` command's process, and the address of its page."""
     command = [*UIE, *arguments, "--no-browser"]
     with running(*command, stdout=subprocess.PIPE, text=True, **options) as process:
-        yield process.stdout.readline().split()[1]
+        yield process, process.stdout.readline().split()[1]
+
+
+@contextmanager
+def serving(*arguments, **options):
+    with server(*arguments, **options) as (_, address):
+        yield address
 
 
 def write_pairs(folder, count, names=("input", "target"), size=64):

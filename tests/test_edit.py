@@ -13,6 +13,7 @@ from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.run import run_batch
 from uie_unfold.correction.colorspace import LUMA
 from uie_unfold.correction.edit import SLIDERS
+from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 
 RAMP = np.linspace(0, 1, 101, dtype="f")[None, :, None].repeat(3, 2)
@@ -90,9 +91,11 @@ def test_raising_the_exposure_of_a_result_does_not_clip_it():
 def test_a_batch_gives_each_file_its_own_edit(tmp_path):
     edits = [None, Edit(strength=0.6, warmth=0.4), Edit(strength=1.3)]
     source, shared = save_dive(tmp_path / "a.png"), Settings(edit=Edit(tint=0.5))
-    tasks = [Task(source, tmp_path / f"{n}.png", edit) for n, edit in enumerate(edits)]
+    tasks = [
+        Task(source, tmp_path / f"{n}.png", Look(edit or Edit())) for n, edit in enumerate(edits)
+    ]
     for status in ("enhanced", "skipped"):
         assert [outcome.status for outcome in run_batch(Plan(tasks, {}), shared)] == [status] * 3
-    for task in tasks:
-        expected = uie_unfold.enhance(dive_picture(), edit=task.edit or shared.edit)
+    for task, edit in zip(tasks, edits, strict=True):
+        expected = uie_unfold.enhance(dive_picture(), edit=edit or shared.edit)
         assert np.array_equal(pixels(task.target), expected)

@@ -23,7 +23,7 @@ LAYERS = [
     {"batch"},
     {"jobs", "network", "datasets"},
     {"media", "models"},
-    {"correction", "tables"},
+    {"correction", "tables", "database"},
     {"files", "errors", "version"},
 ]
 RESEARCH = {"learning", "evaluation", "training", "network"}

@@ -1,43 +1,58 @@
+"""The studio's server. `test_studio_page.py` drives its page."""
+
 import io
-import os
-import zipfile
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
-from playwright.sync_api import expect
 
-from tests.clips import clip, first_frame
-from tests.support import difference, dive_picture, pixels, save_dive, serving, wait_for
+from tests.clips import H264, clip, first_frame, frame_times
+from tests.support import difference, dive_picture, pixels, save_dive, wait_for
+from uie_unfold.batch.catalog import Catalog, default_path
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.web.server import encode_picture
-from uie_unfold.web.studio import library
+from uie_unfold.web.server import encoded
+from uie_unfold.web.studio import uploads
 from uie_unfold.web.studio.app import studio_app
+from uie_unfold.web.studio.library import Library
+from uie_unfold.web.studio.state import Studio
 
-expect.set_options(timeout=60000)
-
-
-def client(folder):
-    return TestClient(
-        studio_app(library.Library(folder, None), Settings()), "http://127.0.0.1:8000"
-    )
+EVERY_SLIDER = {"strength": 0.8, "warmth": 0.3, "tint": -0.2, "exposure": -0.4, "shadows": 0.5}
+EVERY_SLIDER |= {"highlights": -0.4, "saturation": 0.2, "detail": 0.7, "denoise": 0.5}
 
 
-def picture(response):
-    assert response.status_code == 200, response.text
-    return pixels(io.BytesIO(response.content))
+class Client(TestClient):
+    def __init__(self, folder=None):
+        studio = Studio(Library(folder and Path(folder), None), Catalog(default_path()), Settings())
+        super().__init__(studio_app(studio), "http://127.0.0.1:8000")
+        self.items = {
+            item["name"]: item for item in self.get("/api/library?scan=1").json()["items"]
+        }
+
+    def about(self, name, what, **asked):
+        return self.post(f"/api/items/{self.items[name]['id']}/{what}", json=asked)
+
+    def picture(self, name, **asked):
+        response = self.about(name, "picture", **asked)
+        assert response.status_code == 200, response.text
+        return pixels(io.BytesIO(response.content))
+
+    def save(self, name, keeper=False, **look):
+        record = {self.items[name]["key"]: {"look": look, "keeper": keeper}}
+        return self.put("/api/records", json=record)
+
+    def export(self, *names, **asked):
+        items = {self.items[name]["id"]: name for name in names or self.items}
+        self.post("/api/export", json={"items": items, **asked}).raise_for_status()
+        wait_for(lambda: not self.get("/api/status").json()["export"]["running"])
+        return self.get("/api/status").json()["export"]
 
 
 def as_served(array):
-    return pixels(io.BytesIO(encode_picture(Image.fromarray(array)).body))
-
-
-def export(studio, **asked):
-    studio.post("/api/export", json=asked).raise_for_status()
-    wait_for(lambda: not studio.get("/api/export").json()["running"])
-    return studio.get("/api/export").json()
+    return pixels(io.BytesIO(encoded(array)))
 
 
 @pytest.mark.parametrize(
@@ -52,147 +67,137 @@ def export(studio, **asked):
     ],
 )
 def test_other_sites_are_refused(headers):
-    with client(None) as studio:
-        assert studio.get("/api/items").status_code == 200
-        assert studio.get("/api/items", headers=headers).status_code == 403
+    with Client() as studio:
+        assert studio.get("/api/library").status_code == 200
+        assert studio.get("/api/library", headers=headers).status_code == 403
 
 
-def test_only_the_folder_is_read(tmp_path):
+def test_only_the_folder_is_read_and_nothing_in_it_is_deleted(tmp_path):
     secret, inside = save_dive(tmp_path / "secret.jpg"), save_dive(tmp_path / "card/a.jpg")
     (tmp_path / "card/link.jpg").symlink_to(secret)
     (tmp_path / "card/up").symlink_to(tmp_path)
-    with client(tmp_path / "card") as studio:
-        assert [item["name"] for item in studio.get("/api/items").json()] == ["a.jpg"]
+    with Client(tmp_path / "card") as studio:
+        assert list(studio.items) == ["a.jpg"]
+        assert studio.delete(f"/api/items/{studio.items['a.jpg']['id']}").status_code == 422
         inside.unlink()
         inside.symlink_to(secret)
-        for path in ("/api/items/0/picture", "/api/items/-1/picture", "/static/%2e%2e/server.py"):
-            assert studio.get(path).status_code in (404, 422)
+        assert studio.about("a.jpg", "picture").status_code == 422
+        assert studio.get("/static/%2e%2e/server.py").status_code == 404
 
 
 def test_uploads_are_bounded_confined_and_cleaned_up(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(library, "UPLOAD_LIMIT", 1000)
-    with client(None) as studio:
+    monkeypatch.setattr(uploads, "FILE_LIMIT", 1000)
+    with Client() as studio:
         for content in (bytes(1001), iter([bytes(600)] * 2)):
             assert studio.post("/api/items?name=a.jpg", content=content).status_code == 413
         assert studio.post("/api/items?name=a.py", content=b"x").status_code == 422
-        studio.post("/api/items?name=../../../b.jpg", content=b"x").raise_for_status()
-        (stored,) = (path for path in tmp_path.rglob("*") if path.is_file())
+        for name in ("../../../b.jpg", "/b.jpg"):
+            assert (
+                studio.post("/api/items", params={"name": name}, content=b"x").json()["name"]
+                == "b.jpg"
+            )
+        (stored,) = tmp_path.rglob("*.jpg")
         assert stored.parent.parent.parent == tmp_path
+        longest = studio.post("/api/items", params={"name": "é" * 300 + "0042.jpg"}, content=b"x")
+        assert longest.json()["name"].endswith("é0042.jpg")
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("lock", [{}, {"lock": 1}])
-def test_the_export_matches_the_preview_and_the_command_line(uie, lock):
-    save_dive(Path("card/a.png"), 320, 240)
-    Image.fromarray(dive_picture(water="5C")).save("card/b.png")
-    look = {"strength": 0.8, "warmth": 0.3, "exposure": -0.4}
-    with client(Path("card")) as studio:
-        preview = picture(studio.get("/api/items/0/picture", params=look | lock))
-        detail = picture(
-            studio.get("/api/items/0/picture", params=look | lock | {"region": [8, 16, 99, 80]})
-        )
-        assert export(studio, items=[0], **look, **lock)["saved"] == 1
-        assert "Replace earlier" in export(studio, items=[0])["messages"][0]["text"]
-    exported = pixels("card_enhanced/a.png")
-    assert difference(preview, as_served(exported)) < 0.2
-    assert difference(detail, as_served(exported[16:80, 8:99])) < 0.2
-    uie("enhance", "card/b.png", "--save-correction", "b.json")
-    options = [f"--{name}={value}" for name, value in look.items()] + [
-        "--correction=b.json"
-    ] * bool(lock)
-    uie("enhance", "card/a.png", "-o", "c.png", *options)
-    assert np.array_equal(pixels("c.png"), exported)
-
-
-def test_a_clips_preview_matches_its_export_and_can_be_cancelled(uie):
+@pytest.mark.parametrize(
+    ("mode", "look"),
+    [
+        ("RGB", EVERY_SLIDER),
+        ("RGB", {"grey": [0.4, 0.5, 0.55], "crop": [0.2, 0.1, 0.9, 0.7], "detail": 0.7}),
+        ("RGB", {"degrees": 8, "crop": [0, 0.1, 0.9, 1]}),
+        ("L", {"warmth": 1, "tint": 0.6}),
+    ],
+)
+def test_the_preview_the_export_and_the_command_line_agree(uie, mode, look):
     Path("card").mkdir()
-    clip("card/a.mp4", size=(640, 480))
+    turned = Image.Exif()
+    turned[274] = 3
+    Image.fromarray(dive_picture(480, 360)).convert(mode).save("card/a.png", exif=turned)
+    with Client("card") as studio:
+        preview = studio.picture("a.png", look=look)
+        detail = studio.picture("a.png", look=look, region=[16, 32, 176, 128])
+        studio.save("a.png", **look)
+        assert studio.export()["saved"] == 1
+    exported = pixels("card_enhanced/a.png")[::-1, ::-1]
+    # A straightened preview is rounded to 8 bits before it is corrected, which adds fine noise.
+    shown = (lambda p: Image.fromarray(p).reduce(4)) if "degrees" in look else np.asarray
+    limit = 0.6 if "degrees" in look else 1.2
+    assert difference(shown(preview), shown(as_served(exported))) < limit
+    assert difference(shown(detail), shown(as_served(exported[32:128, 16:176]))) < limit
+    uie("enhance", "card", "-o", "again", "--edits")
+    assert Path("again/a.png").read_bytes() == Path("card_enhanced/a.png").read_bytes()
+
+
+def test_edits_follow_the_content_to_another_folder_and_name(uie):
+    save_dive(Path("card/a.jpg")), save_dive(Path("card/b.jpg"), 200, 100)
+    with Client("card") as studio:
+        locked = studio.about("b.jpg", "lock").json()["correction"]
+        studio.save("a.jpg", keeper=True, warmth=0.5, correction=locked)
+        studio.export("a.jpg", size=64, format="webp", remove_location=True)
+        for wrong in ({"warmth": 9}, {"crop": [1, 0, 0, 1]}, {"correction": "x"}, {"grey": 3}):
+            assert studio.save("b.jpg", **wrong).status_code == 422
+    shutil.copytree("card", "disk")
+    Path("disk/a.jpg").rename("disk/turtle.jpg")
+    uie("enhance", "disk", "--keepers", "--size", 64, "--format", "webp", "--remove-location")
+    (result,) = Path("disk_enhanced").glob("*.*p*")
+    assert result.read_bytes() == Path("card_enhanced/64px/a.webp").read_bytes()
+    assert sorted(path.name for path in Path("card").iterdir()) == ["a.jpg", "b.jpg"]
+
+
+def test_an_old_page_never_gets_another_picture(uie):
+    for name, width in (("b", 100), ("c", 120), ("d", 140)):
+        save_dive(Path(f"card/{name}.png"), width, 80)
+    with Client("card") as old:
+        pass
+    save_dive(Path("card/a.png"), 80, 80), save_dive(Path("card/c.png"), 90, 80)
+    with Client("card") as studio:
+        studio.items = old.items
+        save_dive(Path("card/d.png"), 70, 80)
+        failures = studio.export()["failures"]
+    assert [path.name for path in Path("card_enhanced").glob("*.png")] == ["b.png"]
+    assert pixels("card_enhanced/b.png").shape == (80, 100, 3)
+    assert [failure[:16] for failure in failures] == ["c.png: is no lon", "d.png: has chang"]
+
+
+def test_a_clips_preview_matches_its_trimmed_export_and_can_be_cancelled(uie):
+    Path("card").mkdir()
+    clip("card/a.mp4", f"{H264} -vf fade=in:d=2", size=(640, 480), seconds=3)
     clip("card/b.mp4", "-c:v libx264 -preset ultrafast -pix_fmt yuv420p", seconds=200)
-    with client(Path("card")) as studio:
-        export(studio, items=[0])
-        assert (
-            difference(
-                picture(studio.get("/api/items/0/picture")), first_frame("card_enhanced/a.mp4")
-            )
-            < 3
-        )
-        studio.post("/api/export", json={"items": [1]})
+    look = {"start": 1.5, "end": 2.5, "warmth": 0.5}
+    with Client("card") as studio:
+        studio.save("a.mp4", **look)
+        studio.export("a.mp4")
+        preview = studio.picture("a.mp4", look=look, time=1.5)
+        assert difference(preview, first_frame("card_enhanced/a.mp4")) < 3
+        assert len(frame_times("card_enhanced/a.mp4")) == 30
+        studio.post("/api/export", json={"items": {studio.items["b.mp4"]["id"]: "b.mp4"}})
         studio.delete("/api/export")
-        assert studio.get("/api/export").json()["cancelled"]
-    assert sorted(os.listdir("card_enhanced")) == [".uie-unfold.jsonl", "a.mp4"]  # noqa: PTH208
+        assert studio.get("/api/status").json()["export"]["cancelled"]
+    assert sorted(p.name for p in Path("card_enhanced").iterdir()) == [".uie-unfold.jsonl", "a.mp4"]
+    uie("enhance", "card/a.mp4", "-o", "again.mp4", "--edits")
+    assert Path("again.mp4").read_bytes() == Path("card_enhanced/a.mp4").read_bytes()
 
 
-def settled(page):
-    expect(page.locator("#stage")).to_have_attribute("aria-busy", "false")
-    return pixels(io.BytesIO(page.locator("#canvas").screenshot()))
+def test_an_anamorphic_clip_is_shown_at_its_true_shape(uie):
+    Path("card").mkdir()
+    clip("card/a.mp4", f"{H264} -vf setsar=4/3", size=(240, 180))
+    with Client("card") as studio:
+        assert json.loads(studio.about("a.mp4", "picture").headers["picture"])["size"] == [320, 180]
+        assert studio.picture("a.mp4", time=99).shape == (180, 320, 3)
+        thumbnail = pixels(io.BytesIO(studio.about("a.mp4", "thumbnail").content))
+        assert thumbnail.shape[1] / thumbnail.shape[0] == pytest.approx(16 / 9, abs=0.02)
 
 
-def test_upload_adjust_zoom_explain_and_download(uie, page):
-    files = [
-        save_dive(Path(name), 2400, 1600) for name in ("<img src=x onerror=alert(1)>.jpg", "b.png")
-    ]
-    requested = []
-    page.on("request", lambda request: requested.append(request.url))
-    with serving("studio") as address:
-        page.goto(address)
-        expect(page.get_by_text("Drop underwater photos")).to_be_visible()
-        page.locator("#files").set_input_files(files)
-        expect(page.locator("#size")).to_have_text("2400 × 1600")
-        expect(page.locator("#name")).to_have_text(files[0].name)
-        start = settled(page)
-        page.get_by_label("Exposure").fill("-1.5")
-        darker = settled(page)
-        assert darker[:, 600:].mean() < start[:, 600:].mean() - 10
-        assert np.array_equal(darker[:, :400], start[:, :400])
-        page.keyboard.press("r")
-        page.mouse.click(250, 300)
-        assert settled(page)[:, 300:450, 0].mean() > start[:, 300:450, 0].mean() + 10
-        page.keyboard.press("z")
-        wait_for(lambda: settled(page) is not None and any("region" in url for url in requested))
-        page.keyboard.press("h")
-        expect(page.locator("#explanation figure")).to_have_count(5)
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download LUT").click()
-        assert "LUT_3D_SIZE 33" in download.value.path().read_text()
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Export all").click()
-        with zipfile.ZipFile(download.value.path()) as archive:
-            assert [Image.open(archive.open(n)).size for n in archive.namelist()] == [
-                (2400, 1600)
-            ] * 2
-    assert all(url.removeprefix("blob:").startswith((address, "data:")) for url in requested)
-
-
-def test_browse_scrub_lock_and_export_a_folder(uie, page):
-    save_dive(Path("card/a.jpg"))
-    clip("card/b.mp4", "-pix_fmt yuv420p -vf fade=out:st=1:d=0.5", seconds=2)
-    Path("card/c.jpg").write_text("broken")
-    with serving("studio", "card") as address:
-        page.goto(address)
-        page.get_by_label("Use this correction for all").check()
-        page.get_by_role("button", name="b.mp4").click()
-        expect(page.locator("#clock")).to_have_text("0:00.0 / 0:02.0")
-        start = settled(page)
-        page.get_by_label("Moment in the clip").fill("1.8")
-        assert settled(page).mean() < start.mean() / 2
-        page.locator("#time").blur()
-        page.keyboard.press("ArrowRight")
-        expect(page.get_by_role("alert")).to_contain_text("c.jpg: is not a JPEG")
-        page.keyboard.press("Shift+E")
-        expect(page.locator("#status")).to_contain_text("2 of 3 exported to")
-        expect(page.locator("#messages")).to_contain_text("c.jpg")
-    assert len(list(Path("card_enhanced").glob("[ab].*"))) == 2
-
-
-def test_a_filmstrip_of_thousands_holds_only_what_is_in_sight(uie, page):
-    first = save_dive(Path("card/0000.jpg"))
-    for index in range(1, 3000):
-        Path(f"card/{index:04}.jpg").hardlink_to(first)
-    with serving("studio", "card") as address:
-        page.goto(address)
-        expect(page.locator("#name")).to_have_text("0000.jpg")
-        page.evaluate("document.getElementById('filmstrip').scrollLeft = 1e6")
-        page.get_by_role("button", name="2999.jpg").click()
-        expect(page.locator("#name")).to_have_text("2999.jpg")
-        assert page.locator("#reel button").count() < 20
+def test_clipped_areas_are_marked(uie):
+    Path("card").mkdir()
+    Image.fromarray(np.repeat(np.uint8([[0, 128, 255]] * 32), 32, axis=1)).save("card/a.png")
+    with Client("card") as studio:
+        black, grey, white = studio.picture("a.png", clipping=True)[16, 16::32].astype(int)
+    assert (black[2] - black[0], np.ptp(grey), white[0] - white[2]) == pytest.approx(
+        (215, 0, 215), abs=4
+    )

@@ -16,7 +16,7 @@ from uie_unfold.models.model import load_model
 Picture = TypeVar("Picture", np.ndarray, Image.Image)
 
 
-def _photo(image: np.ndarray | Image.Image) -> Photo:
+def photo_of(image: np.ndarray | Image.Image) -> Photo:
     if isinstance(image, np.ndarray):
         check_pixels(image)
         return Photo(pixels=image, format="array")
@@ -39,7 +39,7 @@ def estimate(
     image: np.ndarray | Image.Image, *, model: str | os.PathLike[str] = "default"
 ) -> Correction:
     """The Correction that restores an RGB array or a Pillow image, for its pixels as stored."""
-    photo = _photo(image)
+    photo = photo_of(image)
     return load_model(model).estimate(photo.picture).turned(photo.orientation)
 
 
@@ -56,7 +56,7 @@ def enhance(
     image's orientation and colour profile are honoured, and its `info` is kept. `sliders`, such
     as `strength=0.8`, override those of `edit`.
     """
-    photo = _photo(image)
+    photo = photo_of(image)
     result = photo.corrected(load_model(model).estimate(photo.picture).adjusted(edit, **sliders))
     if isinstance(image, np.ndarray):
         return result.pixels

@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from uie_unfold.batch.ledger import Ledger
-from uie_unfold.correction.edit import Edit
 from uie_unfold.errors import UserError, explain
+from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media import formats, xmp
 from uie_unfold.media.formats import BECOMES, SUFFIXES, VIDEO_SUFFIXES, format_of, is_video
@@ -23,10 +23,10 @@ _SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "@ea
 class Task:
     source: Path
     target: Path
-    edit: Edit | None = None  # in place of the batch's
+    look: Look = Look()  # noqa: RUF009
 
     def settings(self, shared: Settings) -> Settings:
-        return shared if self.edit is None else replace(shared, edit=self.edit)
+        return self.look.over(shared)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
         target = output / path.name if output else path.with_stem(path.stem + ENHANCED)
         tasks.append(Task(path, _converted(target, wanted)))
     for folder in folders:
-        root = _mirror(folder, folders, output)
+        root = mirror(folder, folders, output)
         for path in walk(folder, faults, skip=output):
             if not format_of(path):
                 passed_over[path] = f"passed over, as {path.suffix.lower()} files can't be read"
@@ -135,6 +135,11 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
     return Plan(_separated(tasks), faults, passed_over)
 
 
+def mirrored(names: dict[Path, Path], root: Path, wanted: Sequence[str]) -> list[Task]:
+    """As `plan` would put these files under `root`, given each one's name there."""
+    return _separated([Task(path, _converted(root / name, wanted)) for path, name in names.items()])
+
+
 def _is_output(path: Path, ledger: Ledger) -> bool:
     """Outputs of 0.1.0 have no stamp, and are known by their folder's record."""
     try:
@@ -143,7 +148,7 @@ def _is_output(path: Path, ledger: Ledger) -> bool:
         return False  # reading it will name the fault
 
 
-def _mirror(folder: Path, folders: list[Path], output: Path | None) -> Path:
+def mirror(folder: Path, folders: list[Path], output: Path | None) -> Path:
     """Where a folder's results go. Several folders keep as much of their paths as differs."""
     whole = folder.resolve()
     if output is None:

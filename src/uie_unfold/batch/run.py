@@ -14,10 +14,10 @@ from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.render import Cancelled, Rendered, render
 from uie_unfold.batch.turns import turn
-from uie_unfold.correction.edit import Edit
 from uie_unfold.correction.threads import cores
 from uie_unfold.errors import explain
 from uie_unfold.files import remove_partials
+from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
 
@@ -80,18 +80,25 @@ def run_batch(
             yield from run.outcomes(tasks, scheduler, report)
 
 
+def in_the_way(tasks: list[Task], settings: Settings) -> list[Task]:
+    """Those whose target holds something else than they would write."""
+    run, ledger = _Run(settings, set(), overwrite=True), Ledger()
+    return [task for task in tasks if task.target.exists() and not run.settled(task, ledger)]
+
+
 class _Run:
     def __init__(self, settings: Settings, inputs: set[tuple[int, int]], overwrite: bool) -> None:
         self.settings, self.inputs, self.overwrite = settings, inputs, overwrite
-        self._digests: dict[tuple[Edit | None, bool], list[str]] = {}
+        self._digests: dict[tuple[Look, bool], list[str]] = {}
 
     def digests(self, task: Task) -> list[str]:
         """Today's, then those of earlier default models."""
-        own, video = task.settings(self.settings), is_video(task.source)
-        if (task.edit, video) not in self._digests:
+        video = is_video(task.source)
+        if (task.look, video) not in self._digests:
+            own = task.settings(self.settings)
             found = [own.digest(video=video), *own.earlier_digests(video=video)]
-            self._digests[task.edit, video] = found
-        return self._digests[task.edit, video]
+            self._digests[task.look, video] = found
+        return self._digests[task.look, video]
 
     def outcomes(
         self, tasks: list[Task], scheduler: str | None, report: Report
@@ -99,7 +106,7 @@ class _Run:
         ledger, pending = Ledger(), []
         for task in tasks:
             try:
-                outcome = self._settled(task, ledger)
+                outcome = self.settled(task, ledger)
             except OSError as error:
                 outcome = _failed(task.source, explain(error))
             if outcome:
@@ -121,7 +128,7 @@ class _Run:
         finally:
             remove_partials([task.target for task in pending])
 
-    def _settled(self, task: Task, ledger: Ledger) -> Outcome | None:
+    def settled(self, task: Task, ledger: Ledger) -> Outcome | None:
         """The outcome of a task that needs no work, or must not be done."""
         source, target = task.source, task.target
         if not target.exists():

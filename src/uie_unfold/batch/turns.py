@@ -37,6 +37,13 @@ def _take(path: Path) -> int | None:
     return None
 
 
+def is_free(folder: Path) -> bool:
+    descriptor = _take(folder / NAME)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is not None
+
+
 @contextmanager
 def turn(folder: Path, waiting: Callable[[Path], None]) -> Iterator[None]:
     """`waiting` is called while another run has the folder, and may raise."""

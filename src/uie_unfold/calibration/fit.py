@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from uie_unfold.correction import lab
-from uie_unfold.correction.colorspace import LUMINANCE, linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.grey import GONE, SOFTNESS
 from uie_unfold.correction.step import BLOWN, Step
 
 CLIPPED = 0.98
-_SOFTNESS = 0.1  # less than a model's, so that the chart's white and black are left straight
-_GONE = 0.025  # a channel below this holds little but noise
-_MOST_GAIN = 24.0  # on one channel, from a grey card
 _ROUNDS, _NUDGE = 24, 1e-5
 # Costs, in ΔE summed over 24 patches: of large mixing, of bending, and of amplifying noise.
 _MIXING, _BENDING, _NOISE = 2.0, 5.0, 0.01
@@ -35,7 +33,7 @@ class Fit(NamedTuple):
 def lost_channels(colors: np.ndarray) -> np.ndarray:
     """True for a channel in which the patches are all alike, or mostly black."""
     low, middle, high = np.quantile(colors, [0.1, 0.6, 0.9], axis=0)
-    return (high - low < 2 * _GONE) | (middle < _GONE)
+    return (high - low < 2 * GONE) | (middle < GONE)
 
 
 class _Problem:
@@ -81,7 +79,7 @@ class _Problem:
     def step(self, values: np.ndarray) -> Step:
         rows = values.reshape(3, 5)
         matrix = rows[:, :4] / self.units
-        return Step(matrix[None, None], np.exp(rows[:, 4]), _SOFTNESS, linear=True)
+        return Step(matrix[None, None], np.exp(rows[:, 4]), SOFTNESS, linear=True)
 
 
 def _distances(errors: np.ndarray) -> np.ndarray:
@@ -120,16 +118,3 @@ def fit_chart(colors: np.ndarray, reference: np.ndarray, frame: np.ndarray) -> F
         )
     *others, whole = map(problem.step, values)
     return Fit(whole, others, agreement[-1] < 0.5)
-
-
-def fit_grey(color: np.ndarray) -> tuple[Step, np.ndarray]:
-    """Gains that make this colour a grey of the same luminance, and which channels are lost.
-
-    What a lost channel can't supply is taken from the strongest one.
-    """
-    light = srgb_to_linear(color)
-    grey = light @ LUMINANCE
-    gains = np.minimum(grey / np.maximum(light, 1e-6), _MOST_GAIN) * (color >= _GONE)
-    matrix = np.c_[np.diag(gains), np.zeros(3)]
-    matrix[:, light.argmax()] += (grey - gains * light) / light.max()
-    return Step(matrix[None, None], softness=_SOFTNESS, linear=True), gains * light < grey / 2

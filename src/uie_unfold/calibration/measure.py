@@ -8,6 +8,7 @@ from uie_unfold.calibration import fit
 from uie_unfold.calibration.patches import Patches, Surface, outline, read_patches, square, typical
 from uie_unfold.calibration.reference import COLOR_CHECKER
 from uie_unfold.correction.colorspace import LUMINANCE, linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.grey import grey_step
 from uie_unfold.correction.lab import delta_e
 from uie_unfold.correction.step import Step
 from uie_unfold.correction.value import Correction
@@ -127,7 +128,7 @@ def from_grey(still: Still, point: np.ndarray) -> Calibration:
     if color.max() >= fit.CLIPPED or color.max() < _DARKEST_GREY:
         fault, other = ("clipped", "darker") if color.max() > 0.5 else ("black", "lighter")
         raise UserError(f"is {fault} at that point, so it shows no colour. Choose a {other} grey.")
-    step, lost = fit.fit_grey(color)
+    step, lost = grey_step(color)
     true = np.full((1, 3), linear_to_srgb(srgb_to_linear(color) @ LUMINANCE))
     correction = Correction(steps=[step], denoise=1.0).after_gain(surface.gain)
     where, measured = point + outline(half)[None], color[None]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from uie_unfold.batch.run import Outcome
     from uie_unfold.jobs.settings import Settings
 
-_SURVEY, _VIDEO = "Surveys", "Video"
+_SURVEY, _STUDIO, _VIDEO = "Surveys", options.STUDIO, "Video"
 _MOST_NAMED = 3  # files that share a note; --json has them all
 
 
@@ -45,6 +45,12 @@ def enhance(
     quality: Annotated[
         int | None, Option(min=1, max=100, help="Of lossy formats. The default shows no loss.")
     ] = None,
+    size: Annotated[
+        int | None, Option(min=16, metavar="PIXELS", help="Shrink the longest side to this.")
+    ] = None,
+    remove_location: Annotated[
+        bool, Option("--remove-location", help="Leave out GPS, and metadata that can hold a place.")
+    ] = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
     device: options.Device = "cpu",
@@ -67,6 +73,13 @@ def enhance(
     scheduler: Annotated[
         str | None, Option(help="Run on the Dask cluster at this address.", rich_help_panel=_SURVEY)
     ] = None,
+    edits: Annotated[
+        bool, Option("--edits", help="Give each picture its edit.", rich_help_panel=_STUDIO)
+    ] = False,
+    keepers: Annotated[
+        bool, Option("--keepers", help="As --edits, for keepers only.", rich_help_panel=_STUDIO)
+    ] = False,
+    catalog: options.Catalog = None,
     codec: Annotated[
         str | None, Option(help="h264, hevc, prores or an FFmpeg encoder.", rich_help_panel=_VIDEO)
     ] = None,
@@ -77,7 +90,7 @@ def enhance(
     end: options.End = None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
-    from uie_unfold.batch.job import prepare
+    from uie_unfold.batch.job import prepare, with_edits
     from uie_unfold.jobs.settings import Settings
 
     settings = Settings(
@@ -86,6 +99,8 @@ def enhance(
         correction=options.saved(correction),
         edit=edit,
         quality=quality,
+        size=size,
+        remove_location=remove_location,
         codec=codec,
         preset=preset,
         start=start or 0.0,
@@ -94,6 +109,8 @@ def enhance(
     work, settings = prepare(
         inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
     )
+    if edits or keepers or catalog:
+        work = with_edits(work, catalog, keepers=keepers)
     if save_correction and settings.correction:
         saved = settings.correction.adjusted(edit)
         if not _holds(save_correction, saved):

@@ -40,9 +40,9 @@ def live(
                 )
         else:
             from uie_unfold.web.live import live_app
-            from uie_unfold.web.server import serve
+            from uie_unfold.web.server import listen, serve
 
-            serve(live_app(feed), port, browser=browser, announce=say)
+            serve(live_app(feed), listen(port), browser=browser, announce=say)
     finally:
         feed.stop()
     if feed.error:

@@ -27,7 +27,8 @@ def lut(
 ) -> None:
     """Write a lock or a calibration as a LUT for Resolve, Premiere, Final Cut and OBS."""
     from uie_unfold.batch.plan import plan
-    from uie_unfold.jobs.lock import lut_text
+    from uie_unfold.correction.cube import cube_text
+    from uie_unfold.jobs.lock import lut_correction
     from uie_unfold.jobs.settings import Settings
 
     if output.suffix.lower() != ".cube":
@@ -44,7 +45,7 @@ def lut(
         start=start or 0.0,
         end=math.inf if end is None else end,
     )
-    text = lut_text(sources, settings)
+    text = cube_text(*lut_correction(sources, settings))
     with atomic(output) as partial:
         partial.write_text(text)
     say(f"Wrote {output}")

@@ -82,6 +82,11 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Saved = Annotated[
     Path | None, Option("--correction", help="A saved lock, calibration or survey, to apply.")
 ]
+STUDIO = "The studio's edits"
+Catalog = Annotated[
+    Path | None,
+    Option(help="Their file, in place of the one in your user data.", rich_help_panel=STUDIO),
+]
 Time = Annotated[
     float | None, Option(parser=_seconds, metavar="TIME", help="Where in a clip to look.")
 ]

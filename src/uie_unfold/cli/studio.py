@@ -16,16 +16,27 @@ def studio(
         Path | None, Option("--output", "-o", help="For exports. By default, FOLDER_enhanced.")
     ] = None,
     model: options.ModelName = "default",
-    port: options.Port = 0,
+    correction: options.Saved = None,
+    catalog: options.Catalog = None,
+    port: Annotated[
+        int | None,
+        Option(min=0, max=65535, help="By default, this folder's last; 0 picks a free one."),
+    ] = None,
     browser: options.Browser = True,
 ) -> None:
-    """Compare, adjust and export in the browser."""
+    """Compare, edit and export in the browser."""
+    from uie_unfold.batch.catalog import Catalog, default_path
     from uie_unfold.jobs.settings import Settings
-    from uie_unfold.web.server import serve
+    from uie_unfold.web.server import listen, serve
     from uie_unfold.web.studio.app import studio_app
     from uie_unfold.web.studio.library import Library
+    from uie_unfold.web.studio.state import Studio
 
-    settings = Settings(model=model)
+    settings = Settings(model=model, correction=options.saved(correction))
     settings.load_model()
-    with closing(Library(folder, output)) as library:
-        serve(studio_app(library, settings), port, browser=browser, announce=say)
+    stored = Catalog(catalog or default_path())
+    with closing(Studio(Library(folder, output), stored, settings)) as state:
+        last = stored.place(state.library.folder).get("port", 0)
+        listener = listen(last, or_any=True) if port is None else listen(port)
+        stored.set_place(state.library.folder, port=listener.getsockname()[1])
+        serve(studio_app(state), listener, browser=browser, announce=say)

@@ -33,10 +33,10 @@ def study(
 
     from uie_unfold.study.ratings import Ratings
     from uie_unfold.study.trials import Trials
-    from uie_unfold.web.server import serve
+    from uie_unfold.web.server import listen, serve
     from uie_unfold.web.study import study_app
 
-    serve(study_app(Trials(folders), Ratings(ratings)), port, browser=browser, announce=say)
+    serve(study_app(Trials(folders), Ratings(ratings)), listen(port), browser=browser, announce=say)
 
 
 def _report(path: Path, csv: Path | None) -> None:

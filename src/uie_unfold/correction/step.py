@@ -111,6 +111,18 @@ class Step:
         across = interpolation(self.shape[1], shape[1], *window[2:])
         return self.map_grids(lambda g: (across @ (down @ g.T.swapaxes(-1, -2)).swapaxes(-1, -2)).T)
 
+    def seen_through(self, matrix: np.ndarray, cells: int) -> "Step":
+        """On a cells × cells grid, whose (x, y, 1) the 2×3 matrix takes to this one's. All are
+        shares of their frame."""
+        y, x = (np.indices((cells, cells)).reshape(2, -1) + 0.5) / cells
+        across, down = map(_shares, self.shape[::-1], matrix @ [x, y, x**0])
+
+        def sampled(grid: np.ndarray) -> np.ndarray:
+            rows = (down @ grid.reshape(len(grid), -1)).reshape(cells**2, grid.shape[1], -1)
+            return (across[:, None] @ rows).reshape(cells, cells, *grid.shape[2:])
+
+        return self if self.shape == (1, 1) else self.map_grids(sampled)
+
     def blend(self, other: "Step", share: float) -> "Step":
         shape = common_shape(self, other)
         first, second = (s if s.shape == (1, 1) else s.resampled(shape) for s in (self, other))
@@ -171,6 +183,9 @@ def common_shape(*steps: Step) -> tuple[int, int]:
 @lru_cache(maxsize=64)
 def interpolation(cells: int, count: int, start: float = 0, stop: float = 1) -> np.ndarray:
     """(count, cells): each cell's share in each of `count` points, if they span start to stop."""
-    places = ((np.arange(count) + 0.5) / count - start) / (stop - start) * cells - 0.5
-    shares = 1 - abs(places.clip(0, cells - 1)[:, None] - np.arange(cells))
+    return _shares(cells, ((np.arange(count) + 0.5) / count - start) / (stop - start))
+
+
+def _shares(cells: int, places: np.ndarray) -> np.ndarray:
+    shares = 1 - abs((places * cells - 0.5).clip(0, cells - 1)[:, None] - np.arange(cells))
     return shares.clip(0).astype(np.float32)

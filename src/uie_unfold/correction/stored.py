@@ -11,7 +11,6 @@ import numpy as np
 from uie_unfold.correction.level import Level
 from uie_unfold.correction.step import Step
 from uie_unfold.errors import UserError
-from uie_unfold.files import atomic
 
 FORMAT = "uie-unfold correction"
 FORMAT_VERSION = 3
@@ -40,10 +39,8 @@ def _step(stored: dict[str, Any]) -> Step:
     )
 
 
-def write(path: Path, values: Mapping[str, Any]) -> None:
-    with atomic(path) as partial:
-        header = {"format": FORMAT, "version": FORMAT_VERSION}
-        partial.write_text(json.dumps(header | parts(values)) + "\n")
+def to_json(values: Mapping[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, "version": FORMAT_VERSION} | parts(values)) + "\n"
 
 
 def _checked(stored: dict[str, Any]) -> dict[str, Any]:
@@ -66,12 +63,16 @@ def _checked(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """The arguments of `Correction`, from a file of any version."""
-    foreign = f"{path}: not a saved correction:"
     if path.stat().st_size > _MOST_BYTES:
-        raise UserError(f"{foreign} it is over {_MOST_BYTES >> 20} MB.")
+        raise UserError(f"{path}: not a saved correction: it is over {_MOST_BYTES >> 20} MB.")
+    return from_json(path.read_bytes(), path)
+
+
+def from_json(text: str | bytes, path: object) -> dict[str, Any]:
+    """The arguments of `Correction`, from any version. `path` names it in messages."""
+    foreign = f"{path}: not a saved correction:"
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(text)
     except ValueError as error:
         raise UserError(f"{foreign} it is not JSON, or is cut off ({error}).") from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:

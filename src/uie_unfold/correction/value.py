@@ -15,7 +15,7 @@ from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.colorspace import LUMA, ColorSpace
 from uie_unfold.correction.denoise import denoise, kept_noise
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.kernels import Layout, Packed, Yuv
+from uie_unfold.correction.kernels import Packed, Yuv
 from uie_unfold.correction.orientation import Sensor, as_stored, upright
 from uie_unfold.correction.step import (
     GAMMA,
@@ -29,12 +29,14 @@ from uie_unfold.correction.step import (
 )
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.errors import UserError
+from uie_unfold.files import atomic
 
 _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
 _TINT_STOPS = np.array([0.3, -0.2, 0.3])
 _TONE_INWARD, _TONE_OUTWARD = 1.5, 0.9  # a step's tones at a slider's ends: toward grey, and away
 _SOFTEST = 0.8
 _FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
+_PART_CELLS = 32
 _FINER = 3  # an odd number of cells for each one keeps a moved grid's corners
 
 
@@ -260,7 +262,8 @@ class Correction:
         colors = pixels if direct else np.empty(pixels.shape, dtype)
         layout, picture = Packed(dtype, pixels.shape[2]), Picture.of(pixels, space)
         levelled = self.levelled(picture)
-        levelled._fill(picture, layout, [pixels], [colors], threads)
+        steps = levelled._with_detail(picture)
+        apply_steps(steps, layout, [pixels], [colors], space=space, threads=threads)
         if self.denoise:
             denoise(colors, kept_noise(levelled._gains(), self.denoise), threads)
         if direct or (not in_place and pixels.dtype == dtype):
@@ -288,7 +291,8 @@ class Correction:
                 plane[...] = original
         else:
             picture = Picture(source, space, layout)
-            self.levelled(picture)._fill(picture, layout, source, result, None)
+            steps = self.levelled(picture)._with_detail(picture)
+            apply_steps(steps, layout, source, result, space=space)
 
     def levelled(self, picture: Picture) -> "Correction":
         """With a survey's exposure fixed at what this picture needs."""
@@ -303,23 +307,33 @@ class Correction:
             steps.append(step)
         return replace(self, steps=steps)
 
-    def _fill(
-        self,
-        picture: Picture,
-        layout: Layout,
-        source: Sequence[np.ndarray],
-        result: Sequence[np.ndarray],
-        threads: int | None,
-    ) -> None:
-        steps = self.steps
-        if self.detail:
-            small = Correction(steps=steps).apply(picture.thumbnail(detail.SIDE))
-            steps = (*steps, detail.detail_step(small, self.detail))
-        apply_steps(steps, layout, source, result, space=picture.space, threads=threads)
+    def _with_detail(self, picture: Picture) -> Sequence[Step]:
+        if not self.detail:
+            return self.steps
+        small = Correction(steps=self.steps).apply(picture.thumbnail(detail.SIDE))
+        return (*self.steps, detail.detail_step(small, self.detail))
+
+    def for_part(self, picture: Picture, matrix: np.ndarray) -> "Correction":
+        """Very nearly the same result for a part of `picture` that is cut out first.
+
+        The 2×3 matrix takes (x, y, 1) in the part to the picture, as shares of each.
+        """
+        steps = self.levelled(picture)._with_detail(picture)
+        if not np.allclose(matrix, np.eye(2, 3)):
+            steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
+        return replace(self, steps=steps, detail=0.0)
+
+    def to_json(self) -> str:
+        return stored.to_json(vars(self))
+
+    @classmethod
+    def from_json(cls, text: str, name: str) -> "Correction":
+        return cls(**stored.from_json(text, name))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON that `load` reads back exactly."""
-        stored.write(Path(path), vars(self))
+        with atomic(Path(path)) as partial:
+            partial.write_text(self.to_json())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Correction":

@@ -152,7 +152,7 @@ class LiveFeed:
             correction = self._settings.correction.on(form.sensor)
         else:
             correction = self._enhancer.follow(form.picture(received.frame), arrived)
-        frame = form.corrected(received.frame, correction.adjusted(self._settings.edit))
+        frame = form.corrected(received.frame, self._settings.adjusted(correction))
         if self._sink:
             try:
                 self._sink.send(frame, form, arrived)

@@ -1,10 +1,10 @@
 """One uniform Correction for a whole set of pictures."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.cube import cube_text
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.settings import Settings
@@ -24,15 +24,17 @@ def estimate_lock(sources: Sequence[Path], settings: Settings) -> Correction:
     return _lock(sources, settings)[0]
 
 
-def lut_text(sources: Sequence[Path], settings: Settings) -> str:
-    """What `--lock` or `--correction` would apply, as a `.cube` for the inputs' colour space."""
+def lut_correction(
+    sources: Sequence[Path], settings: Settings
+) -> tuple[Correction, ColorSpace | None]:
+    """What `--lock` or `--correction` would apply, as far as a LUT can, and the inputs' space."""
     if settings.correction and not settings.correction.is_uniform:
-        raise UserError(
-            "This correction varies over the frame, which a LUT can't. Use uie enhance."
-        )
-    saved_alone = settings.correction and not sources
-    correction, spaces = (settings.correction, {None}) if saved_alone else _lock(sources, settings)
+        raise UserError("This correction varies over the frame, which a LUT can't hold.")
+    if settings.correction and not sources:
+        return settings.adjusted(settings.correction), None
+    correction, spaces = _lock(sources, settings)
     if len(spaces) > 1:
         raise UserError("These inputs have different colour spaces. Make one LUT for each camera.")
-    assert correction
-    return cube_text(correction.adjusted(settings.edit), *spaces)
+    return replace(settings, edit=settings.edit.changed(detail=0)).adjusted(
+        correction
+    ), spaces.pop()

@@ -7,6 +7,7 @@ from pathlib import Path
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.written import Written
 from uie_unfold.media.photo.files import copy_photo, read_photo, write_photo
+from uie_unfold.media.photo.sharing import reframed, without_location
 
 _HUGE = 64_000_000  # pixels
 _one_huge_photo = threading.Lock()  # so that many cores don't mean many mosaics in memory
@@ -26,11 +27,13 @@ def enhance_photo(
 
         photo = read_photo(source, admit)
         automatic = settings.automatic(photo.picture, photo.sensor)
-        correction = automatic.adjusted(settings.edit)
+        correction = settings.adjusted(automatic)
         notes = settings.notes(left_alone=automatic.is_identity)
         stamp = settings.stamp(video=False)
-        same = correction.is_identity and name == photo.format and settings.quality is None
+        result = photo.corrected(correction, threads=threads, reuse=True)
+        result = reframed(result, name, settings.framing, settings.size)
+        result = without_location(result, name) if settings.remove_location else result
+        same = result is photo and name == photo.format and settings.quality is None
         if not (same and copy_photo(source, path, name, stamp)):
-            photo = photo.corrected(correction, threads=threads, reuse=True)
-            notes += write_photo(photo, path, name, settings.quality, stamp)
+            notes += write_photo(result, path, name, settings.quality, stamp)
         return Written(notes, photo.damage)

@@ -5,11 +5,15 @@ import json
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from uie_unfold.correction.edit import UNEDITED, Edit
+from uie_unfold.correction.grey import grey_step
 from uie_unfold.correction.orientation import Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
+from uie_unfold.media.photo.framing import UNFRAMED, Framing
 from uie_unfold.models.model import Model, load_model, shipped_models
 from uie_unfold.version import VERSION
 
@@ -19,6 +23,10 @@ _ALWAYS = ("strength", "warmth", "exposure")
 _EARLIER_DEFAULTS = ("7c34bda2ac3b49fdba5a3ec7d2606177ecfe76c6a2e5797349ff714e3ed30348",)  # 0.1.0's
 
 
+Color = tuple[float, float, float]
+SMALLEST_SIZE = 16
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     model: str = "default"
@@ -26,6 +34,10 @@ class Settings:
     correction: Correction | None = None  # for every input, in place of the model's estimates
     locked: bool = False  # that correction is the model's own, for a whole survey
     edit: Edit = UNEDITED
+    grey: Color | None = None  # as the correction leaves it; it is made neutral
+    framing: Framing = UNFRAMED  # of photos
+    size: int | None = None  # the most pixels along a side
+    remove_location: bool = False
     quality: int | None = None
     codec: str | None = None
     preset: str | None = None
@@ -37,6 +49,8 @@ class Settings:
             raise UserError("--end must be later than --start.")
         if self.start < 0 or self.quality not in (None, *range(1, 101)):
             raise ValueError("start must be from 0 up, and quality from 1 to 100.")
+        if self.size is not None and self.size < SMALLEST_SIZE:
+            raise ValueError(f"size must be from {SMALLEST_SIZE} up.")
 
     def load_model(self) -> Model:
         return load_model(self.model, device=self.device)
@@ -47,11 +61,26 @@ class Settings:
             return self.correction.on(sensor)
         return self.load_model().estimate(picture)
 
+    def adjusted(self, automatic: Correction) -> Correction:
+        """With the user's adjustments. A grey stays grey at any strength that it was picked at."""
+        if self.grey is None:
+            return automatic.adjusted(self.edit)
+        balance = Correction(steps=[grey_step(np.array(self.grey))[0]])
+        return (
+            automatic.adjusted(strength=self.edit.strength)
+            .then(balance)
+            .adjusted(self.edit, strength=1)
+        )
+
     def notes(self, *, left_alone: bool) -> tuple[str, ...]:
         """For the summary, given whether the automatic correction changed nothing."""
         if self.correction or not left_alone:
             return ()
-        what = "left as it is" if self.edit == UNEDITED else "given only your adjustments"
+        what = (
+            "left as it is"
+            if (self.edit, self.grey) == (UNEDITED, None)
+            else "given only your adjustments"
+        )
         return (f"{what}, since it shows no underwater cast to correct",)
 
     def stamp(self, *, video: bool) -> dict[str, str]:
@@ -82,7 +111,10 @@ class Settings:
     def _values(self, video: bool) -> dict[str, object]:
         values = {name: getattr(self.edit, name) for name in _ALWAYS} | self.edit.to_dict()
         names = ("quality", "codec", "preset", "start", "end") if video else ("quality",)
-        return values | {name: getattr(self, name) for name in names}
+        newer = {"grey": self.grey, "size": self.size, "remove_location": self.remove_location}
+        newer |= vars(self.framing) if self.framing != UNFRAMED and not video else {}
+        values |= {name: getattr(self, name) for name in names}
+        return values | {name: value for name, value in newer.items() if value}
 
     def _digest(self, colors: object, video: bool) -> str:
         return _hashed([self._values(video), colors])

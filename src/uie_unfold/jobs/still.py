@@ -10,10 +10,10 @@ from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.orientation import Sensor, upright
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
-from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo, srgb_pixels
-from uie_unfold.media.photo.value import peak, rescale
+from uie_unfold.media.photo.framing import fitted, with_pillow
+from uie_unfold.media.photo.value import Photo, rescale
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,14 @@ class Still:
     duration: float | None = None  # of the clip that it is from
     empty: np.ndarray | None = None  # true where a map has no data
     sensor: Sensor = Sensor("")  # noqa: RUF009
+    grey: bool = False  # its file has one channel, which takes the corrected green
+
+    @classmethod
+    def of(cls, photo: Photo) -> "Still":
+        pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
+        if photo.empty is not None and pixels.dtype.kind == "f":
+            pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
+        return cls(pixels, photo.space, None, photo.picture.empty, photo.sensor, photo.grey)
 
     @property
     def picture(self) -> Picture:
@@ -32,17 +40,10 @@ class Still:
         """No larger than `longest` a side. Deep pictures stay deep, as their gain can be large."""
         step = max(1, max(self.pixels.shape[:2]) // (2 * longest))
 
-        def shrunk(samples: np.ndarray) -> np.ndarray:
-            picture = Image.fromarray(samples)
-            picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
-            return np.asarray(picture)
-
-        sparse = self.pixels[::step, ::step]
-        if sparse.dtype == np.uint8:
-            return Still(shrunk(sparse), self.space)
-        top = np.float32(peak(sparse.dtype))
-        planes = [shrunk(np.divide(p, top, dtype=np.float32)) for p in sparse.transpose(2, 0, 1)]
-        return Still(np.dstack(planes).clip(0, 1), self.space)
+        size = fitted(self.pixels.shape[1::-1], longest)
+        sparse = np.nan_to_num(self.pixels[::step, ::step])
+        pixels = with_pillow(sparse, lambda plane: plane.resize(size, Image.Resampling.BICUBIC))
+        return replace(self, pixels=pixels, empty=None)
 
     def previewed(self, copy: "Still", correction: Correction) -> "Still":
         """A reduced `copy` of this picture, or itself, as the result looks at that size."""
@@ -50,18 +51,18 @@ class Still:
         scaled = correction.turned(1).for_size(scale)
         return replace(copy, pixels=scaled.apply(copy.pixels, space=copy.space))
 
+    def srgb(self) -> np.ndarray:
+        """8-bit RGB or RGBA."""
+        pixels = rescale(srgb_pixels(self.pixels, self.space), 8)
+        return pixels.take([1, 1, 1, 3][: pixels.shape[2]], 2) if self.grey else pixels
+
     def display(self) -> Image.Image:
-        """8-bit sRGB."""
-        return Image.fromarray(rescale(srgb_pixels(self.pixels, self.space), 8))
+        return Image.fromarray(self.srgb())
 
 
 def read_still(source: Path, time: float = 0.0) -> Still:
     if not is_video(source):
-        photo = read_photo(source)
-        pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
-        if photo.empty is not None and pixels.dtype.kind == "f":
-            pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
-        return Still(pixels, photo.space, empty=photo.picture.empty, sensor=photo.sensor)
+        return Still.of(read_photo(source))
 
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
@@ -69,14 +70,5 @@ def read_still(source: Path, time: float = 0.0) -> Still:
     with open_clip(source) as clip:
         frame = clip.frame_near(time)
         form = FrameFormat.of(frame)
-        return Still(form.rgb(frame), form.space, clip.duration, sensor=form.sensor)
-
-
-def still_correction(source: Path, still: Still, time: float, settings: Settings) -> Correction:
-    """What `uie enhance` applies there, before the user's adjustments."""
-    if still.duration is None:
-        return settings.automatic(still.picture, still.sensor)
-
-    from uie_unfold.jobs.video import correction_at
-
-    return correction_at(source, time, settings)
+        size = round(frame.width * clip.pixel), frame.height
+        return Still(form.rgb(frame, size), form.space, clip.duration, sensor=form.sensor)

@@ -1,6 +1,7 @@
 """One clip, from file to file."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from uie_unfold.media.video.reader import Clip, open_clip
 from uie_unfold.media.video.writer import ClipWriter
 
 _LOOK_AHEAD_BYTES = 160 << 20
-_RUN_UP = 3.0  # seconds
 _MOST_NAMED = 20  # places of damage
 
 
@@ -26,7 +26,8 @@ def corrections(
 ) -> Iterator[tuple[av.VideoFrame, Correction]]:
     """Each frame with its Correction, before the user's adjustments."""
     if settings.correction:
-        return zip(frames, repeat(settings.correction.on(form.sensor)))
+        sensor = replace(form, source_size=clip.size).sensor  # the frames may have been shrunk
+        return zip(frames, repeat(settings.correction.on(sensor)))
     frame_bytes = 1.5 * form.size[0] * form.size[1] * form.layout.dtype.itemsize
     timed = ((clip.time(f), f, form.picture(f)) for f in frames)
     most_held = max(4, int(_LOOK_AHEAD_BYTES / frame_bytes))
@@ -49,8 +50,12 @@ def enhance_video(
     """Write `path` in the format `name`. `report` gets the share that is done, and may raise."""
     encoding = Encoding(codec=settings.codec, quality=settings.quality, preset=settings.preset)
     start, end = settings.start, settings.end
-    with open_clip(source) as clip, ClipWriter(clip, path, name, encoding, start, end) as writer:
-        frames = clip.frames(start, end, writer.carry)
+    private = settings.remove_location
+    with (
+        open_clip(source) as clip,
+        ClipWriter(clip, path, name, encoding, start, end, remove_location=private) as writer,
+    ):
+        frames = clip.frames(start, end, writer.carry, longest=settings.size)
         first = next(frames, None)
         if first is None:
             where = " between --start and --end" if start or end < clip.duration else ""
@@ -62,23 +67,9 @@ def enhance_video(
         for frame, correction in corrections(clip, chain([first], frames), form, settings):
             left_alone &= correction.is_identity
             report(min((clip.time(frame) - start) / length, 1))
-            writer.write(form.corrected(frame, correction.adjusted(settings.edit)))
+            writer.write(form.corrected(frame, settings.adjusted(correction)))
         writer.finish()
     unused = ["--denoise is for photos, and was not applied"] if settings.edit.denoise else []
     notes = (*settings.notes(left_alone=left_alone), *unused, *clip.notes, *writer.notes)
     damage = _damage(clip)
     return Written(notes, damage and f"{damage} Every frame that decodes was written.")
-
-
-def correction_at(source: Path, time: float, settings: Settings) -> Correction:
-    """The Correction that a whole run reaches at `time`, from a run-up of a few seconds."""
-    with open_clip(source) as clip:
-        frames = clip.frames(max(time - _RUN_UP, 0))
-        first = next(frames, None)
-        found = Correction.identity()
-        if first is not None:
-            followed = corrections(clip, chain([first], frames), FrameFormat.of(first), settings)
-            for frame, found in followed:  # noqa: B007
-                if clip.time(frame) >= time - 1e-4:
-                    break
-    return found

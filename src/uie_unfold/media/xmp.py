@@ -1,7 +1,7 @@
 """XMP packets: the stamp that marks our outputs, and what must not outlive the old pixels."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from pathlib import Path
 
@@ -30,6 +30,21 @@ _STALE = (
     (NOTE, "HasExtendedXMP", ""),  # the writer makes its own
     (_CAMERA_RAW, "", "Lightroom's unapplied settings"),  # they were chosen for the old colours
 )
+_OF_THE_FRAME = (
+    ("http://ns.adobe.com/exif/1.0/", "Pixel"),
+    ("http://ns.adobe.com/tiff/1.0/", "ImageWidth"),
+    ("http://ns.adobe.com/tiff/1.0/", "ImageLength"),
+    ("http://ns.google.com/photos/1.0/panorama/", ""),
+    ("http://www.metadataworkinggroup.com/schemas/regions/", ""),
+)
+_PLACELESS = (
+    _RDF,
+    "http://www.w3.org/2000/xmlns/",
+    "http://purl.org/dc/elements/1.1/",
+    "http://ns.adobe.com/xap/1.0/",
+    "http://ns.adobe.com/xap/1.0/rights/",
+)
+NO_LOCATION = "the location was removed, with the makers' data and other metadata that can hold it"
 _APPLIED = re.compile(rb"AlreadyApplied(=.|>)True")
 
 
@@ -59,33 +74,53 @@ def merged(packet: bytes | None, other: bytes) -> bytes:
     return extended(packet, [body[1]] if body else [])
 
 
-def without(packet: bytes, unwanted: Iterable[tuple[str, str, str]]) -> tuple[bytes, list[str]]:
-    """The packet without some properties, and what those that it had are called."""
-    unwanted = [entry for entry in unwanted if entry[0].encode() in packet]
-    if not any(start.encode() in packet for _, start, _ in unwanted):
-        return packet, []
-
+def _filtered(packet: bytes, is_unwanted: Callable[[str, str], bool]) -> bytes | None:
+    """`is_unwanted` gets each property's namespace and name. None if the packet is no XML."""
     from xml.dom import minidom  # slow to import, and few files need it
     from xml.parsers.expat import ExpatError
 
     try:
         document = minidom.parseString(packet.rstrip(b"\0"))
     except ExpatError:
-        return packet, []  # then no reader gets anything from it either
-    found = []
+        return None
+    changed = False
     for holder in document.getElementsByTagNameNS(_RDF, "Description"):
         for node in [*holder.attributes.values(), *holder.childNodes]:
-            for namespace, start, called in unwanted:
-                if node.namespaceURI == namespace and (node.localName or "").startswith(start):
-                    found.append(called)
-                    if isinstance(node, minidom.Attr):
-                        holder.removeAttributeNode(node)
-                    else:
-                        holder.removeChild(node)
-    if not found:
+            if is_unwanted(node.namespaceURI or "", node.localName or ""):
+                changed = True
+                if isinstance(node, minidom.Attr):
+                    holder.removeAttributeNode(node)
+                else:
+                    holder.removeChild(node)
+    return "".join(node.toxml() for node in document.childNodes).encode() if changed else packet
+
+
+def without(packet: bytes, unwanted: Iterable[tuple[str, str, str]]) -> tuple[bytes, list[str]]:
+    """The packet without some properties, and what those that it had are called."""
+    unwanted = [entry for entry in unwanted if entry[0].encode() in packet]
+    if not any(start.encode() in packet for _, start, _ in unwanted):
         return packet, []
-    text = "".join(node.toxml() for node in document.childNodes)
-    return text.encode(), [called for called in dict.fromkeys(found) if called]
+    found: list[str] = []
+
+    def is_unwanted(namespace: str, name: str) -> bool:
+        matches = [
+            what for own, start, what in unwanted if own == namespace and name.startswith(start)
+        ]
+        found.extend(matches)
+        return bool(matches)
+
+    # No reader gets anything from a packet that is not XML.
+    return _filtered(packet, is_unwanted) or packet, list(filter(None, dict.fromkeys(found)))
+
+
+def without_geometry(packet: bytes) -> bytes:
+    """Without what describes the old frame."""
+    return without(packet, ((namespace, start, "") for namespace, start in _OF_THE_FRAME))[0]
+
+
+def without_location(packet: bytes) -> bytes:
+    """Only the title, keywords, author, rights, dates and rating."""
+    return _filtered(packet, lambda namespace, _: namespace not in _PLACELESS) or b""
 
 
 def without_stale(packet: bytes) -> tuple[bytes, list[str]]:

@@ -5,7 +5,7 @@ from fastapi.responses import Response
 
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.jobs.still import Still
-from uie_unfold.web.server import create_app, encode_picture
+from uie_unfold.web.server import create_app, picture_response
 
 
 def live_app(feed: LiveFeed) -> FastAPI:
@@ -18,7 +18,7 @@ def live_app(feed: LiveFeed) -> FastAPI:
         if newest is None:
             return Response(status_code=204)
         number, shown = newest
-        response = encode_picture(Still(shown.form.rgb(shown.frame), shown.form.space).display())
+        response = picture_response(Still(shown.form.rgb(shown.frame), shown.form.space).srgb())
         response.headers["frame-number"] = str(number)
         return response
 

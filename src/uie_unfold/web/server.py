@@ -1,19 +1,22 @@
 """What every page shares: static files, the guard against other sites, and the server."""
 
-import io
 import mimetypes
+import signal
 import socket
+import sys
 import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
-from PIL import Image
+from imagecodecs import png_encode
+from simplejpeg import encode_jpeg
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -59,8 +62,8 @@ class Guard:
         await app(scope, receive, send_with_headers)
 
 
-def create_app(page: str, **options: Any) -> FastAPI:
-    """An app that serves `static/<page>/index.html` at its root."""
+def create_app(page: str, tidy: Callable[[str], str] = str, **options: Any) -> FastAPI:
+    """An app that serves `static/<page>/index.html` at its root. `tidy` rewrites refusals."""
     # Windows' registry may give other types, and browsers then refuse the files.
     for suffix, kind in ((".js", "text/javascript"), (".css", "text/css"), (".html", "text/html")):
         mimetypes.add_type(kind, suffix)
@@ -75,31 +78,45 @@ def create_app(page: str, **options: Any) -> FastAPI:
     @app.exception_handler(UserError)
     @app.exception_handler(OSError)
     def refuse(_: Request, error: Exception) -> JSONResponse:
-        return JSONResponse({"detail": explain(error)}, 422)
+        return JSONResponse({"detail": tidy(explain(error)).encode(errors="replace").decode()}, 422)
 
     return app
 
 
-def encode_picture(picture: Image.Image) -> Response:
-    """With no metadata."""
-    stream = io.BytesIO()
-    if picture.mode == "RGBA":
-        picture.save(stream, "PNG", compress_level=1, icc_profile=None)
-        return Response(stream.getvalue(), media_type="image/png")
-    picture.save(stream, "JPEG", quality=95, subsampling="4:4:4", comment=b"")
-    return Response(stream.getvalue(), media_type="image/jpeg")
+def encoded(pixels: np.ndarray) -> bytes:
+    """8-bit RGB or RGBA as JPEG, or as PNG if any of it is transparent. With no metadata."""
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
+        return bytes(png_encode(np.ascontiguousarray(pixels), 1))
+    return encode_jpeg(np.ascontiguousarray(pixels[..., :3]), 95)
 
 
-def serve(app: FastAPI, port: int, *, browser: bool, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C."""
+def picture_response(pixels: np.ndarray) -> Response:
+    data = encoded(pixels)
+    return Response(data, media_type="image/png" if data.startswith(b"\x89PNG") else "image/jpeg")
+
+
+def listen(port: int, *, or_any: bool = False) -> socket.socket:
     try:
-        listener = socket.create_server((HOST, port))
+        return socket.create_server((HOST, port))
     except OSError as error:
+        if or_any:
+            return listen(0)
         raise UserError(f"Port {port} is taken. Choose another with --port.") from error
+
+
+def serve(
+    app: FastAPI, listener: socket.socket, *, browser: bool, announce: Callable[[str], None]
+) -> None:
+    """Until Ctrl-C, or until the terminal is closed."""
+    config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not nohup
+        signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
     with listener:
+        # Or else each small answer would wait for the last one's acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         announce(f"Open {address} and press Ctrl-C here to stop.")
         if browser:
             webbrowser.open(address)
-        config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=2)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import FastAPI, HTTPException, Query
 from fastapi.responses import Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from uie_unfold.study.ratings import Ratings
 from uie_unfold.study.trials import Trial, Trials
-from uie_unfold.web.server import create_app, encode_picture
+from uie_unfold.web.server import create_app, picture_response
 
 
 def _tidy(name: str) -> str:
@@ -50,7 +51,7 @@ def study_app(trials: Trials, ratings: Ratings) -> FastAPI:
 
     @app.get("/api/picture")
     def picture(shown: Annotated[Shown, Query()]) -> Response:
-        return encode_picture(trials.show(find(shown)))
+        return picture_response(np.asarray(trials.show(find(shown))))
 
     @app.post("/api/ratings")
     def rate(rated: Rated) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from uie_unfold.media.photo.ifd import Directory, Field, Tiff
+from uie_unfold.media.photo.ifd import Directory, Field, Tiff, structure
 
 PREFIX = b"Exif\0\0"
 ORIENTATION, EXIF, GPS, INTEROPERABILITY, MAKER_NOTE = 274, 34665, 34853, 40965, 37500
@@ -10,6 +10,7 @@ ORIENTATION, EXIF, GPS, INTEROPERABILITY, MAKER_NOTE = 274, 34665, 34853, 40965,
 # description, camera, orientation, resolution, software, dates, artist, rating and copyright.
 _DESCRIPTIVE = {270, 271, 272, 274, 282, 283, 296, 305, 306, 315, 18246, 33432, 36867}
 NO_MAKER_NOTE = "the MakerNote was left out, as it can't be moved into TIFF"
+_USER_COMMENT = 37510  # some cameras and loggers write a position there
 _OLYMPUS = b"OLYMPUS\0", b"OM SYSTEM\0\0\0"
 
 
@@ -47,6 +48,27 @@ def description(tiff: Tiff) -> dict[int, Field | Directory]:
     found: dict[int, Field | Directory] = {t: f for t, f in first.items() if t in _DESCRIPTIVE}
     found.update({tag: child for tag, child in children.items() if child})
     return found
+
+
+def without_location(exif: bytes) -> bytes:
+    """Built anew, so that no byte of GPS or of the MakerNote stays behind."""
+    tiff = Tiff(exif)
+    kept = {tag: field for tag, field in description(tiff).items() if tag != GPS}
+    if isinstance(settings := kept.get(EXIF), Mapping):
+        kept[EXIF] = {tag: field for tag, field in settings.items() if tag != _USER_COMMENT}
+    return structure(kept, tiff.order)
+
+
+def with_size(exif: bytes, width: int, height: int) -> bytes:
+    """Sizes that it states are changed in place."""
+    tiff, patched = Tiff(exif), bytearray(exif)
+    first = tiff.fields(tiff.first)
+    fields = first | tiff.child(first, EXIF)
+    for tag, value in ((256, width), (257, height), (40962, width), (40963, height)):
+        if (field := fields.get(tag)) and value < 256 ** len(field.data):
+            data = value.to_bytes(len(field.data), "big" if tiff.order == ">" else "little")
+            patched[field.position : field.position + len(data)] = data
+    return bytes(patched)
 
 
 def has_maker_note(exif: bytes | None) -> bool:

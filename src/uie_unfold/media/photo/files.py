@@ -136,19 +136,13 @@ def _with_current_xmp(photo: Photo, name: str, stamp: Mapping[str, str]) -> Phot
 
 def _converted(photo: Photo, name: str) -> Photo:
     """Without what only the photo's own format holds."""
-    notes, raster = list(photo.notes), photo.raster
+    notes = list(photo.notes)
     if any(kind not in _INCIDENTAL for kind, _ in photo.chunks):
         what = _OWN_METADATA.get(photo.format, "other")
         notes.append(f"its {what} metadata was left out; only EXIF and XMP move to {name.upper()}")
     if name == "tiff" and exif.has_maker_note(photo.exif):
         notes.append(exif.NO_MAKER_NOTE)
-    if raster and raster.bands is not None:
-        notes.append("its extra bands were left out")
-    pixels = photo.pixels
-    if photo.empty is not None and name != "jpeg":
-        opacity = pixels[..., 3] if photo.has_alpha else pixels.dtype.type(peak(pixels.dtype))
-        pixels = np.dstack([pixels[..., :3], opacity * ~photo.empty])
-    return replace(photo, pixels=pixels, chunks=(), raster=None, notes=tuple(notes))
+    return replace(photo, chunks=(), notes=tuple(notes)).without_raster(alpha=name != "jpeg")
 
 
 def write_photo(

@@ -73,6 +73,8 @@ class Photo:
         self, correction: Correction, *, threads: int | None = None, reuse: bool = False
     ) -> "Photo":
         """`reuse` may overwrite this photo's pixels."""
+        if reuse and correction.is_identity:
+            return self
         correction = correction.turned(self.orientation)
         in_place = reuse and self.pixels.flags.carray
         if self.raster is None or self.empty is None or correction.is_identity:
@@ -88,6 +90,16 @@ class Photo:
         pixels[where] = held
         avoid(pixels[..., :3], self.raster.no_data, self.empty)
         return replace(self, pixels=pixels)
+
+    def without_raster(self, *, alpha: bool) -> "Photo":
+        """As a plain picture. With `alpha`, a map's empty pixels become transparent."""
+        pixels, notes = self.pixels, self.notes
+        if self.raster and self.raster.bands is not None:
+            notes += ("its extra bands were left out",)
+        if self.empty is not None and alpha:
+            opacity = pixels[..., 3] if self.has_alpha else pixels.dtype.type(peak(pixels.dtype))
+            pixels = np.dstack([pixels[..., :3], opacity * ~self.empty])
+        return replace(self, pixels=pixels, raster=None, notes=notes)
 
     def samples(self) -> np.ndarray:
         """The channels that the file stores; height × width for plain grey."""

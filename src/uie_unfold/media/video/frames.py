@@ -144,8 +144,11 @@ class FrameFormat:
             result.time_base = frame.time_base
         return result
 
-    def rgb(self, frame: av.VideoFrame) -> np.ndarray:
-        """Upright 8-bit RGB, still in the clip's own colour space."""
+    def rgb(self, frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:
+        """Upright 8-bit RGB, still in the clip's own colour space. `size` is before turning."""
         matrix = _MATRICES[self.matrix][2]
-        pixels = frame.to_ndarray(format="rgb24", src_colorspace=matrix, interpolation=_EXACT)
+        width, height = size or (frame.width, frame.height)
+        pixels = frame.to_ndarray(
+            width=width, height=height, format="rgb24", src_colorspace=matrix, interpolation=_EXACT
+        )
         return np.rot90(pixels, self.quarter_turns)

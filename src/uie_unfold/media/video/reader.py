@@ -44,6 +44,7 @@ class Clip:
         width, height = self.video.codec_context.width, self.video.codec_context.height
         if width * height > _MAX_PIXELS:
             raise UserError(f"is {width}×{height}, over 8192×8192 pixels.")
+        self.size = width, height
         self.kind = container.format.name.split(",")[0]
         self._streamed = self.kind in demux.UNINDEXED
         # A stream's clock starts below zero if it is about to wrap.
@@ -70,6 +71,11 @@ class Clip:
         if self._promised and not self._joined:
             return self._promised
         return demux.measured_end(self.path) - float(self.origin)
+
+    @property
+    def pixel(self) -> Fraction:
+        """Its width over its height."""
+        return exact(self.video.codec_context.sample_aspect_ratio) or Fraction(1)
 
     def time(self, frame: av.VideoFrame) -> float:
         return float((frame.pts or 0) * self.time_base - self.origin)
@@ -108,7 +114,12 @@ class Clip:
         return found
 
     def frames(
-        self, start: float = 0.0, end: float = math.inf, other: Other = lambda packet: None
+        self,
+        start: float = 0.0,
+        end: float = math.inf,
+        other: Other = lambda packet: None,
+        *,
+        longest: int | None = None,
     ) -> Iterator[av.VideoFrame]:
         """Every frame that decodes, from `start` to before `end`, all of the first one's shape.
 
@@ -118,9 +129,8 @@ class Clip:
         # After a recovery point or an open group's key frame, frames still lean on earlier ones.
         for frame in self._decode(start, end, other, groups=2):
             if (start - 1e-6 if start else -math.inf) <= self.time(frame) < end - 1e-6:
-                pixel = exact(self.video.codec_context.sample_aspect_ratio) or Fraction(1)
-                shape = shape or Shape(frame, pixel)
-                yield shape.fitted(frame, pixel)
+                shape = shape or Shape(frame, self.pixel, longest)
+                yield shape.fitted(frame, self.pixel)
         if shape and shape.changed:
             self.notes.append("changes its size or shape; later parts were fitted into the first's")
 

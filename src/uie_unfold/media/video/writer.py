@@ -28,6 +28,7 @@ _MUXERS = {"mp4": "mp4", "mov": "mov", "mkv": "matroska"}
 _OUTDATED = ("major_brand", "minor_version", "compatible_brands", "encoder", "vendor_id")
 _OUTDATED_PREFIXES = (*_OUTDATED, "duration", "bps", "number_of_", "_statistics")
 _INTERLACING = ("h264", "prores", "mpeg2video", "mpeg4", "dnxhd")  # codecs that can say so
+_PLACELESS = ("creation_time", "creationdate", "timecode", "language", "make", "model", "title")
 _XMP_TAG = "XMP"  # Matroska has no place of its own for it
 _NOT_KEPT = {
     "DOVI_METADATA": "Dolby Vision's scene metadata",
@@ -43,11 +44,23 @@ def _current(tags: dict[str, str]) -> dict[str, str]:
     }
 
 
+def _placeless(tags: dict[str, str]) -> dict[str, str]:
+    return {key: text for key, text in tags.items() if key.lower().endswith(_PLACELESS)}
+
+
 class ClipWriter:
     """Within `with`, `begin` with the first decoded frame, `write` each new one, then `finish`."""
 
     def __init__(
-        self, clip: Clip, path: Path, name: str, encoding: Encoding, start: float, end: float
+        self,
+        clip: Clip,
+        path: Path,
+        name: str,
+        encoding: Encoding,
+        start: float,
+        end: float,
+        *,
+        remove_location: bool,
     ) -> None:
         self.clip, self.encoding, self.start, self.end = clip, encoding, start, end
         self.path, self.muxer = path, _MUXERS[name]
@@ -55,6 +68,10 @@ class ClipWriter:
         self.notes = list(self._movie.notes) if self._movie else []
         self._tags = _current(clip.container.metadata)
         self._xmp = self._movie.xmp if self._movie else self._tags.pop(_XMP_TAG, "").encode()
+        self._formats = dict(enumerate(self._movie.formats if self._movie else []))
+        self._placeless = remove_location
+        if remove_location:
+            self._movie, self._tags, self.notes = None, _placeless(self._tags), [xmp.NO_LOCATION]
         # Free-form keys hold any tag, but displace the standard boxes for place and title.
         free_form = not self._movie and self._tags.keys() - {"creation_time"}
         flags = "+faststart" + "+use_metadata_tags" * bool(
@@ -83,19 +100,23 @@ class ClipWriter:
         self._add_video(first, form)
         chapters = self._chapters()
         self.output.set_chapters(chapters)
-        formats = dict(enumerate(self._movie.formats if self._movie else []))
         for stream in clip.container.streams:
-            code = formats.get(stream.index, b"")
+            code = self._formats.get(stream.index, b"")
             rebuilt = tracks.is_rebuilt(stream, code, chapters=bool(chapters))
             if stream.index == clip.video.index or rebuilt:
                 continue
-            if tracks.can_copy(stream, self.muxer):
+            if self._placeless and stream.type != "audio":  # telemetry and subtitles can hold it
+                self.notes.append(f"{tracks.describe(stream, code)} was left out")
+            elif tracks.can_copy(stream, self.muxer):
                 self._tracks[stream.index] = tracks.Track(stream, self.output)
             elif tracks.has_sound(stream):
                 self._tracks[stream.index] = tracks.ConvertedAudio(stream, self.output)
                 self.notes.append(f"{tracks.describe(stream, code)} was converted to AAC")
             else:
                 self.notes.append(f"{tracks.describe(stream, code)} was left out")
+        for written in self.output.streams if self._placeless else ():
+            for key in written.metadata.keys() - _placeless(written.metadata):
+                del written.metadata[key]
         open_encoder(self.video)
         self.output.start_encoding()
         early, self._early = self._early or [], None
@@ -109,6 +130,8 @@ class ClipWriter:
             tags = camera.tags | tags
             self._xmp = xmp.extended(self._xmp, camera.descriptions)
             self.notes.append("AVCHD's exposure, focus and timecode of each frame were left out")
+        if self._placeless:
+            tags, self._xmp = _placeless(tags), xmp.without_location(self._xmp or b"")
         self._xmp = xmp.stamped(self._xmp, stamp)
         if self.muxer == "matroska":
             tags[_XMP_TAG] = self._xmp.decode(errors="replace")

@@ -1,24 +1,24 @@
 // Requests to our own server. A refusal becomes an Error with the server's words.
 
-export async function request(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The program has stopped. Start it again, then reload this page.");
+export class Stopped extends Error {
+  message = "The program has stopped. Start it again, and this page will carry on.";
+}
+
+export function refusal(body, fallback) {
+  return new Error(typeof body?.detail === "string" ? body.detail : fallback);
+}
+
+// With a `body`, it is sent as JSON.
+export async function request(url, body, method = body ? "POST" : "GET") {
+  const headers = body && { "content-type": "application/json" };
+  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Stopped();
   });
-  if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({}));
-    throw new Error(typeof detail === "string" ? detail : response.statusText);
-  }
+  if (!response.ok) throw refusal(await response.json().catch(() => null), response.statusText);
   return response;
 }
 
-export const getJson = async (url, options) => (await request(url, options)).json();
-
-export const postJson = (url, body) =>
-  getJson(url, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
+export const ask = async (...details) => (await request(...details)).json();
 
 export const $ = (id) => document.getElementById(id);
 
@@ -28,3 +28,6 @@ export function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));

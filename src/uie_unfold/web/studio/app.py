@@ -1,160 +1,94 @@
-"""The studio's HTTP interface."""
+"""The studio's HTTP interface: its pictures, and what is remembered of them."""
 
-import base64
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import FastAPI, HTTPException, Query, Request
-from fastapi.responses import FileResponse, Response
-from pydantic import Field, create_model
-from starlette.background import BackgroundTask
+from fastapi import FastAPI, HTTPException, Request
+from pydantic import BaseModel
 
-from uie_unfold.correction.edit import SLIDERS, Edit
-from uie_unfold.correction.value import Correction
-from uie_unfold.files import partial_path
-from uie_unfold.jobs.explain import explanation_panels
-from uie_unfold.jobs.lock import lut_text
-from uie_unfold.jobs.settings import Settings
-from uie_unfold.media.formats import is_video
-from uie_unfold.web.server import create_app, encode_picture
-from uie_unfold.web.studio.exports import Export
-from uie_unfold.web.studio.library import Library, TooLarge
-from uie_unfold.web.studio.previews import Previews, View
-
-Time = Annotated[float, Field(ge=0, le=1e6)]
-Pixel = Annotated[int, Field(ge=0)]
+from uie_unfold.batch.catalog import Record, Values
+from uie_unfold.correction.edit import SLIDERS
+from uie_unfold.media.formats import SUFFIXES, is_video
+from uie_unfold.web.server import create_app
+from uie_unfold.web.studio.export_routes import export_routes
+from uie_unfold.web.studio.library import Item, readable
+from uie_unfold.web.studio.picture_routes import picture_routes
+from uie_unfold.web.studio.state import Studio
+from uie_unfold.web.studio.uploads import TooLarge, safe_name
 
 
-_FIELDS: dict[str, Any] = {
-    name: (
-        float if slider.default is not None else float | None,
-        Field(slider.default, ge=slider.low, le=slider.high),
-    )
-    for name, slider in SLIDERS.items()
-}
-Sliders: Any = create_model("Sliders", **_FIELDS)
+class Saved(BaseModel):
+    look: Values
+    keeper: bool
 
 
-class Look(Sliders):
-    """The page's controls."""
-
-    lock: int | None = None  # the item whose correction all get
-    lock_time: Time = 0.0
+def _described(item: Item) -> dict[str, object]:
+    kinds = {"video": is_video(item.source), "uploaded": item.uploaded}
+    return {"id": item.id, "key": item.key, "name": item.label, **kinds}
 
 
-class PictureRequest(Look):
-    time: Time = 0.0
-    original: bool = False
-    region: tuple[Pixel, Pixel, Pixel, Pixel] | None = None
-
-
-class ExportRequest(Look):
-    items: list[int] = Field(min_length=1)
-    overwrite: bool = False
-
-
-def studio_app(library: Library, base: Settings) -> FastAPI:
-    previews = Previews(base)
-    export: Export | None = None
+def studio_app(studio: Studio) -> FastAPI:
+    library, catalog = studio.library, studio.catalog
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        if export:
-            export.cancel()
-        library.close()
+        studio.close()
 
-    app = create_app("studio", lifespan=lifespan)
+    app = create_app("studio", lifespan=lifespan, tidy=library.uploads.hide)
+    app.include_router(picture_routes(studio))
+    app.include_router(export_routes(studio))
 
-    def view(number: int, time: float) -> View:
-        return previews.view(library.get(number).task.source, time)
+    @app.get("/api/library")
+    def everything(scan: bool = False) -> dict[str, Any]:
+        if scan:
+            library.scan()
+        revision, items = studio.revision, library.items
+        keys = {item.key for item in items}
+        return {
+            "revision": revision,
+            "folder": library.folder and readable(library.folder.name),
+            "items": list(map(_described, items)),
+            "records": {k: r._asdict() for k, r in catalog.records().items() if k in keys},
+            "exported": catalog.exports(keys),
+            "corrections": catalog.correction_names(),
+            "saved": bool(studio.base.correction),
+            "place": catalog.place(library.folder).get("page", {}),
+            "sliders": {name: slider._asdict() for name, slider in SLIDERS.items()},
+            "suffixes": [suffix for suffixes in SUFFIXES.values() for suffix in suffixes],
+        }
 
-    def settings(look: Look) -> Settings:
-        locked = None
-        if look.lock is not None:
-            locked = previews.locked(library.get(look.lock).task.source, look.lock_time)
-        edit = Edit(**{name: getattr(look, name) for name in SLIDERS})
-        return replace(base, correction=locked, locked=bool(locked), edit=edit)
+    @app.get("/api/status")
+    def status() -> dict[str, object]:
+        return {
+            "export": studio.export and studio.export.status(),
+            "downloads": len(studio.download.results()) if studio.download else 0,
+            "revision": studio.revision,
+        }
 
-    def describe(number: int) -> dict[str, object]:
-        item = library.items[number]
-        name = item.name.encode(errors="replace").decode()
-        return {"id": number, "name": name, "video": is_video(item.task.source)}
+    @app.put("/api/records")
+    def save(records: dict[str, Saved]) -> dict[str, str]:
+        catalog.save({key: Record(one.look, one.keeper) for key, one in records.items()})
+        return studio.changed()
 
-    @app.get("/api/items")
-    def items() -> list[dict[str, object]]:
-        return [describe(number) for number in range(len(library.items))]
+    @app.put("/api/place")
+    def save_place(place: dict[str, Any]) -> None:
+        catalog.set_place(library.folder, page=place)
 
     @app.post("/api/items")
     async def upload(name: str, request: Request) -> dict[str, object]:
-        declared = int(request.headers.get("content-length", 0))
+        safe, declared = safe_name(name), int(request.headers.get("content-length", 0))
         try:
-            return describe(await library.upload(name, declared, request.stream()))
+            item = library.add(safe, await library.uploads.store(safe, declared, request.stream()))
         except TooLarge as error:
             raise HTTPException(413, str(error)) from error
+        studio.changed()
+        return _described(item)
 
-    @app.get("/api/items/{number}")
-    def details(number: int, time: Annotated[Time, Query()] = 0.0) -> dict[str, object]:
-        still = view(number, time).still
-        height, width = still.pixels.shape[:2]
-        return {"width": width, "height": height, "duration": still.duration}
-
-    @app.get("/api/items/{number}/thumbnail")
-    def thumbnail(number: int) -> Response:
-        return encode_picture(previews.thumbnail(library.get(number).task.source))
-
-    @app.get("/api/items/{number}/picture")
-    def picture(number: int, asked: Annotated[PictureRequest, Query()]) -> Response:
-        chosen, shown = settings(asked), view(number, asked.time)
-        correction = (chosen.correction or shown.correction).adjusted(chosen.edit)
-        return encode_picture(
-            shown.render(Correction.identity() if asked.original else correction, asked.region)
-        )
-
-    @app.get("/api/items/{number}/explanation")
-    def explanation(number: int, time: Annotated[Time, Query()] = 0.0) -> dict[str, str]:
-        panels = explanation_panels(view(number, time).still, base.load_model())
-        return {
-            caption: "data:image/jpeg;base64,"
-            + base64.b64encode(encode_picture(panel).body).decode()
-            for caption, panel in panels.items()
-        }
-
-    @app.get("/api/items/{number}/lut")
-    def lut(number: int, look: Annotated[Look, Query()]) -> Response:
-        text = lut_text([library.get(number).task.source], settings(look))
-        return Response(text, media_type="text/plain")
-
-    @app.post("/api/export")
-    def start_export(asked: ExportRequest) -> dict[str, object]:
-        nonlocal export
-        chosen, look = {number: library.get(number) for number in asked.items}, settings(asked)
-        if export and export.running:
-            raise HTTPException(409, "An export is already running.")
-        export = Export(chosen, look, overwrite=asked.overwrite)
-        return export.status()
-
-    @app.get("/api/export")
-    def export_status() -> dict[str, object] | None:
-        return export.status() if export else None
-
-    @app.delete("/api/export")
-    def cancel_export() -> None:
-        if export:
-            export.cancel()
-
-    @app.get("/api/export/download")
-    def download() -> FileResponse:
-        archive = partial_path(library.scratch / "export")
-        path = export.download(archive) if export else None
-        if path is None:
-            raise HTTPException(404, "Nothing has been exported.")
-        return FileResponse(
-            path,
-            filename="enhanced.zip" if path == archive else path.name,
-            background=BackgroundTask(archive.unlink, missing_ok=True),
-        )
+    @app.delete("/api/items/{code}")
+    def remove(code: str) -> None:
+        library.remove(code)
+        studio.changed()
 
     return app

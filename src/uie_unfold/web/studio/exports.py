@@ -1,98 +1,145 @@
 """An export that runs behind the page."""
 
+import os
+import secrets
 import threading
 import zipfile
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from uie_unfold.batch.catalog import Catalog, Record, Values
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.render import Cancelled
-from uie_unfold.batch.run import Outcome, run_batch
-from uie_unfold.errors import explain
+from uie_unfold.batch.run import Outcome, in_the_way, run_batch
+from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.web.studio.library import Item
+from uie_unfold.web.studio.library import Item, Library, readable
+
+
+@dataclass(frozen=True)
+class Job:
+    item: Item
+    look: Values
+    task: Task
 
 
 class Export:
-    def __init__(self, items: dict[int, Item], settings: Settings, *, overwrite: bool) -> None:
-        self.items = items
-        self.outcomes: dict[int, Outcome] = {}
-        self.error: str | None = None
+    """Planned when it is made, and begun by `start`. `names` holds the page's name for each id."""
+
+    def __init__(
+        self,
+        library: Library,
+        catalog: Catalog,
+        names: dict[str, str],
+        settings: Settings,
+        wanted: list[str],
+    ) -> None:
+        self._library, self._catalog, self._settings = library, catalog, settings
+        self.id, self.total = secrets.token_hex(8), len(names)
+        self.jobs: dict[Path, Job] = {}
+        self._failures: list[tuple[str, str]] = []
+        self._outcomes: list[Outcome] = []
+        self._kept = 0  # files in the way that were to be left
         self._share = 0.0  # of the clip in hand
         self._cancelled = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(settings, overwrite))
+        self._thread: threading.Thread | None = None
+        tasks, records = library.tasks(wanted, settings.size), catalog.records()
+        for code, name in names.items():
+            try:
+                item = library.get(code)
+                look = records.get(item.key, Record({}, False)).look
+                task = replace(tasks[item.source], look=catalog.look(look))
+                self.jobs[item.source] = Job(item, look, task)
+            except (UserError, OSError) as error:
+                self._failures.append((name, explain(error)))
+        self._missing = len(self._failures)
+        saved = [job.task for job in self.jobs.values() if not job.item.uploaded]
+        self.folder = os.path.commonpath([task.target.parent for task in saved]) if saved else None
+        self.in_the_way = [self.jobs[task.source] for task in in_the_way(saved, settings)]
+
+    def start(self, replacing: set[str], changed: Callable[[], object]) -> None:
+        """Only the files of the ids in `replacing` are replaced."""
+        kept = {job.item.id for job in self.in_the_way} - replacing
+        self._kept = len(kept)
+        groups: dict[bool, list[Task]] = {False: [], True: []}
+        for job in self.jobs.values():
+            if job.item.id not in kept:  # an upload's result is in our own folder
+                groups[job.item.uploaded or job.item.id in replacing].append(job.task)
+        self._thread = threading.Thread(target=self._run, args=(groups, changed))
         self._thread.start()
 
     @property
     def running(self) -> bool:
-        return self._thread.is_alive()
+        return bool(self._thread and self._thread.is_alive())
 
     def cancel(self) -> None:
         self._cancelled.set()
-        self._thread.join()
+        if self._thread:
+            self._thread.join()
 
-    def _report(self, _: Task | None, share: float) -> None:
+    def _report(self, _: object = None, share: float = 0.0) -> None:
         if self._cancelled.is_set():
             raise Cancelled
         self._share = share
 
-    def _run(self, settings: Settings, overwrite: bool) -> None:
-        numbers = {item.task.source: number for number, item in self.items.items()}
+    def _run(self, groups: dict[bool, list[Task]], changed: Callable[[], object]) -> None:
         try:
-            for uploaded in (False, True):
-                tasks = [item.task for item in self.items.values() if item.uploaded == uploaded]
-                replace = overwrite or uploaded  # an upload's result is in our own scratch folder
+            for overwrite, tasks in groups.items():
                 batch = run_batch(
                     Plan(tasks, {}),
-                    settings,
-                    overwrite=replace,
+                    self._settings,
+                    overwrite=overwrite,
                     report=self._report,
-                    waiting=lambda _: self._report(None, 0),
+                    waiting=self._report,
                 )
                 with closing(batch):
                     for outcome in batch:
-                        self.outcomes[numbers[outcome.input]] = outcome
-                        self._report(tasks[0], 0)
+                        job = self.jobs[outcome.input]
+                        if outcome.output:
+                            self._catalog.add_export(outcome.output, job.item.key, job.look)
+                        if outcome.error:
+                            text = outcome.error.replace("Use --overwrite", "Export again")
+                            self._failures.append((job.item.label, text))
+                        self._outcomes.append(outcome)
+                        self._report()
         except Cancelled:
             pass
         except Exception as error:  # nobody else would hear of it
-            self.error = explain(error)
+            self._failures.append(("The export stopped", explain(error)))
+        changed()
+
+    def results(self) -> list[Path]:
+        """Those of uploads, which the page must download."""
+        return [o.output for o in self._outcomes if o.output and self.jobs[o.input].item.uploaded]
 
     def status(self) -> dict[str, object]:
-        running, outcomes = self.running, dict(self.outcomes)
-        saved = [n for n, o in outcomes.items() if o.output]
-        folders = {
-            str(self.items[n].task.target.parent) for n in saved if not self.items[n].uploaded
-        }
+        running, outcomes = self.running, list(self._outcomes)
+        noted: dict[str, list[str]] = {}
+        for outcome in outcomes:
+            for note in outcome.notes:
+                noted.setdefault(note, []).append(self.jobs[outcome.input].item.label)
+        hide = self._library.uploads.hide
         return {
+            "id": self.id,
             "running": running,
             "cancelled": self._cancelled.is_set(),
-            "error": self.error,
-            "total": len(self.items),
-            "saved": len(saved),
-            "progress": (len(outcomes) + self._share) / len(self.items),
-            "folder": min(folders, key=len, default=None),
-            "downloads": [n for n in saved if self.items[n].uploaded],
-            "messages": [
-                {"name": self.items[n].name, "failed": bool(o.error), "text": _for_page(o)}
-                for n, o in outcomes.items()
-                if o.error or o.notes
+            "total": self.total,
+            "saved": sum(bool(outcome.output) for outcome in outcomes),
+            "kept": self._kept,
+            "progress": (len(outcomes) + self._kept + self._missing + self._share) / self.total,
+            "folder": self.folder and readable(self.folder),
+            "downloads": len(self.results()),
+            "failures": [f"{name}: {readable(hide(text))}" for name, text in self._failures],
+            "notes": [
+                {"text": note, "name": names[0], "more": len(names) - 1}
+                for note, names in noted.items()
             ],
         }
 
-    def download(self, archive: Path) -> Path | None:
-        """The result of the one upload, or `archive` filled with those of several."""
-        outcomes = dict(self.outcomes)
-        results = [o.output for n, o in outcomes.items() if o.output and self.items[n].uploaded]
-        if len(results) < 2:
-            return next(iter(results), None)
-        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-            for index, path in enumerate(results):
-                taken = path.name.casefold() in map(str.casefold, packed.namelist())
-                packed.write(path, f"{path.stem}_{index}{path.suffix}" if taken else path.name)
-        return archive
 
-
-def _for_page(outcome: Outcome) -> str:
-    text = outcome.error or "; ".join(outcome.notes)
-    return text.replace("Use --overwrite", "Tick “Replace earlier exports”")
+def pack(results: list[Path], root: Path, archive: Path) -> None:
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+        for path in results:
+            packed.write(path, path.relative_to(root))

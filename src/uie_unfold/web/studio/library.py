@@ -1,88 +1,119 @@
 """The files that the studio may read: those of one folder, and its uploads."""
 
-import re
-import shutil
-import tempfile
-from collections.abc import AsyncIterator
+import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from uie_unfold.batch.plan import Task, plan
+from uie_unfold.batch.ledger import fingerprint
+from uie_unfold.batch.plan import ENHANCED, Task, mirror, mirrored, plan
 from uie_unfold.errors import UserError
-from uie_unfold.media.formats import NOT_MEDIA, format_of
-
-UPLOAD_LIMIT = 4 << 30  # bytes in one file
-UPLOADS_LIMIT = 16 << 30  # in all of them
-
-
-class TooLarge(UserError):
-    pass
+from uie_unfold.web.studio.uploads import Uploads
 
 
 @dataclass(frozen=True)
 class Item:
-    name: str
-    task: Task
-    uploaded: bool
+    name: Path  # within the folder, or within what was dropped
+    source: Path
+    key: str  # of its content, which copies share
+    state: tuple[int, int]  # its size and date when that was taken
+    uploaded: bool = False
+
+    @classmethod
+    def of(cls, name: Path, source: Path, *, uploaded: bool = False) -> "Item":
+        try:
+            key = fingerprint(source)
+        except OSError:  # it is listed all the same, and showing it names the fault
+            key = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+        return cls(name, source, key, _state(source), uploaded)
+
+    @property
+    def id(self) -> str:
+        """The same after a restart, and never another picture's."""
+        parts = os.fsencode(f"{self.key} {self.uploaded} {self.name}")
+        return hashlib.sha256(parts).hexdigest()[:16]
+
+    @property
+    def label(self) -> str:
+        return readable(self.name.as_posix())
+
+
+def readable(text: object) -> str:
+    """A name whose bytes are no Unicode can't be sent as it is."""
+    return str(text).encode(errors="replace").decode()
+
+
+def _state(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns
 
 
 class Library:
-    """Pages name items by their number, and never by a path."""
+    """Pages name items by their id, and never by a path."""
 
     def __init__(self, folder: Path | None, output: Path | None) -> None:
         if folder and not folder.is_dir():
             raise UserError(f"{folder}: no such folder.")
         self.folder = folder.resolve() if folder else None
-        self.items: list[Item] = []
-        if self.folder:
-            if output and output.resolve() == self.folder:
-                raise UserError(f"{output}: exports can't go among the originals.")
-            for task in plan([self.folder], output).tasks:
-                if self._inside(task.source):
-                    self.items.append(Item(str(task.source.relative_to(self.folder)), task, False))
-        self.scratch = Path(tempfile.mkdtemp(prefix="uie-studio-"))
-        self._uploaded_bytes = 0
+        if output and output.resolve() == self.folder:
+            raise UserError(f"{output}: exports can't go among the originals.")
+        if output and output.is_file():
+            raise UserError(f"{output}: is a file, and exports need a folder.")
+        self.output = self.folder and mirror(self.folder, [self.folder], output).absolute()
+        self._found: dict[str, Item] = {}
+        self._added: dict[str, Item] = {}
+        self.uploads = Uploads()
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self._found.values(), *self._added.values()]
+
+    def scan(self) -> None:
+        if not self.folder:
+            return
+        known, found = {item.source: item for item in self._found.values()}, []
+        for task in plan([self.folder], self.output).tasks if self.folder.is_dir() else ():
+            if self._inside(source := task.source):
+                same = source in known and known[source].state == _state(source)
+                found.append(
+                    known[source] if same else Item.of(source.relative_to(self.folder), source)
+                )
+        self._found = {item.id: item for item in found}
 
     def _inside(self, path: Path) -> bool:
         return bool(self.folder and path.resolve().is_relative_to(self.folder) and path.is_file())
 
-    def get(self, number: int) -> Item:
-        if not 0 <= number < len(self.items):
-            raise UserError("There is no such picture.")
-        item = self.items[number]
-        if not item.uploaded and not self._inside(item.task.source):  # it may be a link by now
+    def listed(self, code: str) -> Item:
+        if item := self._found.get(code) or self._added.get(code):
+            return item
+        raise UserError("is no longer in the studio. Reload the page.")
+
+    def get(self, code: str) -> Item:
+        """An item whose file is still what the page was told of."""
+        item = self.listed(code)
+        if not item.uploaded and not self._inside(item.source):  # it may be a link by now
             raise UserError("is no longer in the folder.")
+        if _state(item.source) != item.state and fingerprint(item.source) != item.key:
+            raise UserError("has changed on disk. Reload the page to see it as it is now.")
         return item
 
-    async def upload(self, name: str, declared: int, chunks: AsyncIterator[bytes]) -> int:
-        """Store a file, and return its number."""
-        given = Path(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).lstrip("."))
-        if not format_of(given):
-            raise UserError(NOT_MEDIA)
-        self._check_size(declared, self._uploaded_bytes + declared)
-        place, size = Path(tempfile.mkdtemp(dir=self.scratch)), 0
-        path = place / (given.stem[:50] + given.suffix)
-        try:
-            with path.open("wb") as stream:
-                async for chunk in chunks:
-                    size += len(chunk)
-                    self._uploaded_bytes += len(chunk)
-                    self._check_size(size, self._uploaded_bytes)
-                    stream.write(chunk)
-        except BaseException:
-            self._uploaded_bytes -= size
-            shutil.rmtree(place)
-            raise
-        self.items.append(Item(name, plan([path], None).tasks[0], True))
-        return len(self.items) - 1
+    def add(self, name: Path, source: Path) -> Item:
+        item = Item.of(name, source, uploaded=True)
+        if self._added.setdefault(item.id, item) is not item:
+            self.uploads.remove(source)
+        return self._added[item.id]
 
-    @staticmethod
-    def _check_size(one: int, together: int) -> None:
-        if one > UPLOAD_LIMIT or together > UPLOADS_LIMIT:
-            raise TooLarge(
-                f"is over the limit of {UPLOAD_LIMIT >> 30} GB a file and {UPLOADS_LIMIT >> 30} GB "
-                "in all. Open its folder instead, with `uie studio FOLDER`."
-            )
+    def remove(self, code: str) -> None:
+        if not self.listed(code).uploaded:
+            raise UserError("is an original, which the studio never deletes.")
+        self.uploads.remove(self._added.pop(code).source)
 
-    def close(self) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+    def tasks(self, wanted: list[str], size: int | None) -> dict[Path, Task]:
+        """By source. Names are settled among all items, so they don't depend on the selection."""
+        tasks = []
+        if self.output:
+            # Small copies have a folder of their own, so that they replace no full-size export.
+            root = self.output / f"{size}px" if size else self.output
+            tasks += mirrored({i.source: i.name for i in self._found.values()}, root, wanted)
+        added = {i.source: i.name.with_stem(i.name.stem + ENHANCED) for i in self._added.values()}
+        return {task.source: task for task in tasks + mirrored(added, self.uploads.results, wanted)}

@@ -1,74 +1,72 @@
-"""Pictures for the page, made by the code that makes exports."""
+"""The views and thumbnails that are kept in memory."""
 
 import threading
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import Image
 
-from uie_unfold.correction.value import Correction
-from uie_unfold.errors import UserError
+from uie_unfold.api import photo_of
+from uie_unfold.correction.orientation import Sensor
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.jobs.still import Still, read_still, still_correction
-from uie_unfold.media.formats import format_of
+from uie_unfold.jobs.still import Still, read_still
+from uie_unfold.media.formats import format_of, is_video
+from uie_unfold.web.studio.library import Item
+from uie_unfold.web.studio.views import View
 
-PREVIEW_SIDE = 1800
-THUMBNAIL_SIDE = 160
+if TYPE_CHECKING:
+    from uie_unfold.web.studio.reel import Reel
 
-Region = tuple[int, int, int, int]  # left, top, right, bottom
+_THUMBNAIL = 200  # pixels a side
 
 
-@dataclass(frozen=True)
-class View:
-    """A photo or a moment of a clip, decoded once for many slider moves."""
-
-    still: Still
-    reduced: Still
-    correction: Correction
-
-    def render(self, correction: Correction, region: Region | None) -> Image.Image:
-        """The whole picture at `PREVIEW_SIDE`, or a region of it at full size."""
-        still = self.still if region else self.reduced
-        pixels = self.still.previewed(still, correction).pixels
-        if region:
-            pixels = pixels[region[1] : region[3], region[0] : region[2]]
-        if not pixels.size:
-            raise UserError("has no such region.")
-        return Still(pixels, still.space).display()
+def _small(source: Path) -> Still:
+    if format_of(source) == "jpeg":
+        # The full reader takes what fails here, or names the fault.
+        with (
+            suppress(OSError, Image.DecompressionBombError),
+            Image.open(source, formats=["JPEG"]) as picture,
+        ):
+            picture.thumbnail((_THUMBNAIL,) * 2)  # decodes at a fraction of its size
+            return Still.of(photo_of(picture))
+    return read_still(source).reduced(_THUMBNAIL)
 
 
 class Previews:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings = replace(settings, correction=None)
         self._decoding = threading.Lock()  # a page asks for one view several times at once
-        self._thumbnailing = threading.Semaphore(2)
-        self._view = lru_cache(maxsize=3)(self._decode)
-        self.locked = lru_cache(maxsize=16)(self._locked)
-        self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
+        self._photo = lru_cache(maxsize=3)(lambda item: View.of(read_still(item.source), settings))
+        self._thumbnail = lru_cache(maxsize=600)(
+            lambda item: View.of(_small(item.source), settings)
+        )
+        self._reel: Reel | None = None
 
-    def view(self, source: Path, time: float) -> View:
+    def view(self, item: Item, time: float, start: float = 0.0) -> View:
         with self._decoding:
-            return self._view(source, time, source.stat().st_mtime_ns)
+            if not is_video(item.source):
+                return self._photo(item)
 
-    def _decode(self, source: Path, time: float, _modified: int) -> View:
-        still = read_still(source, time)
-        correction = still_correction(source, still, time, self._settings)
-        return View(still, still.reduced(PREVIEW_SIDE), correction)
+            from uie_unfold.web.studio.reel import Reel  # PyAV is slow to import
 
-    def _locked(self, source: Path, time: float) -> Correction:
-        model = self._settings.load_model()
-        return model.estimate_uniform([model.look(self.view(source, time).still.picture)])
+            if not self._reel or self._reel.source != item.source:
+                self.close()
+                self._reel = Reel(item.source, self._settings)
+            return self._reel.at(time, start)
 
-    def _thumbnail(self, source: Path) -> Image.Image:
-        with self._thumbnailing:
-            if format_of(source) == "jpeg":
-                try:
-                    with Image.open(source, formats=["JPEG"]) as picture:
-                        picture.thumbnail(
-                            (THUMBNAIL_SIDE,) * 2
-                        )  # decodes at a fraction of its size
-                        return ImageOps.exif_transpose(picture).convert("RGB")
-                except (OSError, Image.DecompressionBombError):
-                    pass  # the full reader takes it, or names the fault
-            return read_still(source).reduced(THUMBNAIL_SIDE).display()
+    def thumbnail(self, item: Item, settings: Settings) -> np.ndarray:
+        view = self._thumbnail(item)
+        if fixed := settings.correction:  # a thumbnail has not its camera's size
+            placed = fixed.on(Sensor(fixed.camera, view.whole.sensor.orientation))
+            settings = replace(settings, correction=replace(placed, camera=""))
+        return view.render(
+            replace(settings, edit=settings.edit.changed(denoise=0)), view.size
+        ).after
+
+    def close(self) -> None:
+        if self._reel:
+            self._reel.close()

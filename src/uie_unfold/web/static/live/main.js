@@ -1,4 +1,4 @@
-import { $, getJson, request } from "../api.js";
+import { $, ask, request } from "../api.js";
 
 const STATUS_MS = 500;
 const pause = () => new Promise((resolve) => setTimeout(resolve, STATUS_MS));
@@ -15,7 +15,7 @@ async function showFrame(after) {
 
 async function showStatus() {
   try {
-    const { state, source, fps, delay_ms, dropped } = await getJson("/api/status");
+    const { state, source, fps, delay_ms, dropped } = await ask("/api/status");
     $("state").textContent = state;
     $("source").textContent = source;
     $("figures").textContent = `${fps.toFixed(1)} fps · ${delay_ms} ms delay · ${dropped} dropped`;

@@ -1,39 +1,98 @@
-// Starting an export and following it, and the list of messages about files.
+// The export dialog, which shows where files will go and asks once about those in the way.
 
-import { $, element, getJson, postJson, request } from "../api.js";
+import { $, ask } from "../api.js";
+import { counted } from "./edits.js";
+import { startedHere } from "./report.js";
+import { currentItem, FILTERS, selected, set, state, watch } from "./store.js";
+import { checkNow, flush } from "./sync.js";
 
-const POLL_MS = 200;
+const dialog = $("export-dialog");
+const form = dialog.querySelector("form");
+const SCOPES = {
+  this: () => [currentItem()].filter(Boolean),
+  selection: () => (selected().length > 1 ? selected() : []),
+  keepers: () => state.items.filter(FILTERS.keepers),
+  all: () => state.items,
+};
+let planned = null; // the request, and the files in its way
 
-export function tell(name, text, failed = true) {
-  $("messages").append(element("li", { className: failed ? "fault" : "" }, `${name}: ${text}`));
+function showPlan({ where = "", inTheWay = {}, count = 0 }) {
+  const names = Object.values(inTheWay);
+  const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
+  $("destination").textContent = where;
+  $("in-the-way").hidden = $("keep-old").hidden = !names.length;
+  $("in-the-way").textContent = `Already there, and different: ${names.slice(0, 3).join(", ")}${more}.`;
+  $("keep-old").disabled = names.length === count;
+  $("go").disabled = !count;
+  $("go").value = names.length ? "replace" : "keep";
+  $("go").textContent = names.length ? `Replace ${names.length} and export` : `Export ${count || ""}`;
+  $("go").classList.toggle("primary", !names.length);
 }
 
-function show(state) {
-  $("running").hidden = !state.running;
-  $("export-one").disabled = $("export-all").disabled = state.running;
-  $("progress").value = state.progress;
-  $("download").hidden = state.running || !state.downloads.length;
-  const count = `${state.saved} of ${state.total} exported`;
-  const ending = state.running ? "…" : state.folder ? ` to ${state.folder}` : ".";
-  $("status").textContent = state.error ?? (state.cancelled ? "Cancelled. " : "") + count + ending;
-  $("messages").replaceChildren();
-  for (const { name, text, failed } of state.messages) tell(name, text, failed);
-}
-
-export async function follow(state) {
-  for (; state.running; state = await getJson("/api/export")) {
-    show(state);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+async function plan() {
+  const turn = (planned = {});
+  for (const radio of form.scope) {
+    const { length } = SCOPES[radio.value]();
+    radio.disabled = !length;
+    radio.parentNode.lastChild.textContent = radio.value === "this" ? "" : length;
   }
-  show(state);
-  if (state.downloads.length) $("download").click();
+  const items = SCOPES[form.scope.value]();
+  const waiting = state.uploading ? "Waiting for the files that are being added…" : state.export?.running && "Waiting for the export that is running…";
+  showPlan({ where: waiting || "…" });
+  if (waiting || !items.length) return;
+  const { size, format, remove_location } = state.options;
+  const names = Object.fromEntries(items.map(({ id, name }) => [id, name]));
+  const request = { items: names, size: Number(size) || null, format: format || null, remove_location };
+  try {
+    await flush();
+    const { folder, downloads, in_the_way: inTheWay } = await ask("/api/export/plan", request);
+    if (planned !== turn) return;
+    Object.assign(planned, { request, inTheWay });
+    const where = [folder, downloads && `Your browser's downloads (${counted(downloads, "added file")})`];
+    showPlan({ where: where.filter(Boolean).join("\n"), inTheWay, count: items.length });
+    // Enter never replaces a file.
+    if (document.activeElement === dialog && $("go").value === "keep") $("go").focus();
+  } catch (error) {
+    if (planned === turn) showPlan({ where: error.message });
+  }
 }
 
-export async function startExport(items, look) {
-  const asked = { ...look, items: items.map(({ id }) => id), overwrite: $("overwrite").checked };
-  await postJson("/api/export", asked)
-    .then(follow)
-    .catch((error) => tell("Export", error.message));
+export function openExport(scope) {
+  if (!currentItem() || dialog.open) return;
+  form.scope.value = scope ?? (selected().length > 1 ? "selection" : state.filter === "keepers" ? "keepers" : "this");
+  form.size.value = state.options.size;
+  form.format.value = state.options.format;
+  form.remove_location.checked = state.options.remove_location;
+  dialog.showModal();
+  dialog.focus();
+  plan();
 }
 
-$("cancel").onclick = () => request("/api/export", { method: "DELETE" });
+form.onchange = () => {
+  set({ options: { size: form.size.value, format: form.format.value, remove_location: form.remove_location.checked } });
+  plan();
+};
+$("no-export").onclick = () => dialog.close();
+form.onkeydown = (event) => event.key === "Enter" && event.target.tagName !== "BUTTON" && $("go").value === "replace" && event.preventDefault();
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  const { request, inTheWay } = planned;
+  const replace = event.submitter.value === "replace" ? Object.keys(inTheWay) : [];
+  showPlan({ where: $("destination").textContent });
+  try {
+    const status = await ask("/api/export", { ...request, replace });
+    startedHere.add(status.id);
+    dialog.close();
+    set({ export: status });
+    checkNow();
+  } catch (error) {
+    showPlan({ where: error.message });
+  }
+};
+
+let blocked = false;
+watch("uploading export online", () => {
+  const now = Boolean(state.uploading || state.export?.running || !state.online);
+  if (dialog.open && now !== blocked) plan();
+  blocked = now;
+});

@@ -1,64 +1,76 @@
 // The row of thumbnails. Only those in sight exist, so thousands cost no more than a dozen.
 
 import { $, element } from "../api.js";
+import { filterBy, go } from "./browse.js";
+import { exportMark, FILTERS, isEdited, listed, recordOf, state, watch } from "./store.js";
+import { thumbnailOf, wantThumbnails } from "./thumbnails.js";
 
-const PITCH = 102;
-const MARGIN = 8;
-const SETTLE_MS = 80; // thumbnails that only fly past are never fetched
+const strip = $("filmstrip");
+const MARKS = { keeper: "★", edited: "✎", exported: "✓", "out of date": "↻", clip: "▶" };
+let items = [];
+let cells = new Map();
 
-export class Filmstrip {
-  items = [];
-  #shown = new Map();
-  #current = -1;
+const pitch = () => parseFloat(getComputedStyle(strip).getPropertyValue("--pitch"));
 
-  constructor(onSelect) {
-    this.onSelect = onSelect;
-    const strip = $("filmstrip");
-    strip.onscroll = () => this.#update();
-    strip.addEventListener("wheel", (event) => (strip.scrollLeft += event.deltaY), { passive: true });
-    new ResizeObserver(() => this.#update()).observe(strip);
-  }
-
-  add(items) {
-    this.items = this.items.concat(items);
-    $("filmstrip").hidden = !this.items.length;
-    $("reel").style.width = `${this.items.length * PITCH + MARGIN}px`;
-    this.#update();
-  }
-
-  mark(index) {
-    this.#current = index;
-    const strip = $("filmstrip");
-    const earliest = (index + 1) * PITCH + MARGIN - strip.clientWidth;
-    strip.scrollLeft = Math.min(Math.max(strip.scrollLeft, earliest), index * PITCH);
-    this.#update();
-  }
-
-  #update() {
-    const { scrollLeft, clientWidth } = $("filmstrip");
-    const first = Math.max(Math.floor(scrollLeft / PITCH) - 1, 0);
-    const end = Math.min(Math.ceil((scrollLeft + clientWidth) / PITCH) + 1, this.items.length);
-    for (const [index, button] of this.#shown) {
-      if (index >= first && index < end) continue;
-      button.querySelector("img")?.removeAttribute("src");
-      button.remove();
-      this.#shown.delete(index);
-    }
-    for (let index = first; index < end; index++) {
-      if (!this.#shown.has(index)) this.#shown.set(index, this.#button(index));
-      this.#shown.get(index).ariaCurrent = index === this.#current;
-    }
-  }
-
-  #button(index) {
-    const { id, name, video } = this.items[index];
-    const image = element("img", { alt: "", draggable: false, fetchPriority: "low" });
-    image.onerror = () => image.replaceWith(element("span", { className: "fault" }, "Unreadable"));
-    const button = element("button", { title: name, ariaLabel: name }, image);
-    button.classList.toggle("video", video);
-    button.style.left = `${MARGIN + index * PITCH}px`;
-    button.onclick = () => this.onSelect(index);
-    setTimeout(() => button.isConnected && (image.src = `/api/items/${id}/thumbnail`), SETTLE_MS);
-    return $("reel").appendChild(button);
-  }
+function cellFor(item) {
+  const cell = element("div", { id: `item-${item.id}`, role: "option", title: item.name });
+  cell.append(element("img", { alt: "", draggable: false, hidden: true }), element("b"), element("span"));
+  cell.onclick = (event) => go(item, { extend: event.shiftKey, toggle: event.ctrlKey || event.metaKey });
+  return cell;
 }
+
+function fill(cell, item, index) {
+  const [image, fault, badges] = cell.children;
+  const thumbnail = thumbnailOf(item);
+  const marks = [recordOf(item).keeper && "keeper", isEdited(item) && "edited", exportMark(item), item.video && "clip"].filter(Boolean);
+  cell.style.setProperty("--index", index);
+  cell.ariaSelected = item.id === state.current || state.selection.has(item.id);
+  cell.classList.toggle("current", item.id === state.current);
+  cell.ariaPosInSet = index + 1;
+  cell.ariaSetSize = items.length;
+  const label = [item.name, ...marks].join(", ");
+  if (cell.ariaLabel !== label) {
+    badges.replaceChildren(...marks.map((mark) => element("i", { className: mark.split(" ")[0], title: mark }, MARKS[mark])));
+  }
+  cell.ariaLabel = label;
+  if (thumbnail?.address && image.src !== thumbnail.address) image.src = thumbnail.address;
+  image.hidden = !thumbnail?.address;
+  fault.textContent = thumbnail?.fault ? "Unreadable" : "";
+}
+
+function draw() {
+  const first = Math.max(Math.floor(strip.scrollLeft / pitch()) - 1, 0);
+  const inSight = items.slice(first, first + Math.ceil(strip.clientWidth / pitch()) + 3);
+  const same = inSight.length === cells.size && [...cells.keys()].every((id, index) => id === inSight[index].id);
+  cells = new Map(inSight.map((item) => [item.id, cells.get(item.id) ?? cellFor(item)]));
+  inSight.forEach((item, index) => fill(cells.get(item.id), item, first + index));
+  if (!same) $("reel").replaceChildren(...cells.values());
+  wantThumbnails(inSight, draw);
+}
+
+strip.onscroll = draw;
+strip.addEventListener("wheel", (event) => (strip.scrollLeft += event.deltaY), { passive: true });
+new ResizeObserver(draw).observe(strip);
+for (const button of $("filters").children) button.onclick = () => filterBy(button.value);
+
+watch("items current selection filter records exported dragging online", () => {
+  items = listed();
+  $("strip").hidden = !state.items.length;
+  $("reel").style.setProperty("--count", items.length);
+  for (const button of $("filters").children) {
+    button.ariaPressed = button.value === state.filter;
+    button.lastChild.textContent = state.items.filter(FILTERS[button.value]).length;
+  }
+  const several = state.selection.size && new Set([...state.selection, state.current]).size;
+  const index = items.findIndex(({ id }) => id === state.current);
+  $("position").textContent = `${index + 1} of ${items.length}${several > 1 ? ` · ${several} selected` : ""}`;
+  draw();
+});
+
+watch("current filter", () => {
+  const index = items.findIndex(({ id }) => id === state.current);
+  const [earliest, latest] = [(index + 2) * pitch() - strip.clientWidth, (index - 1) * pitch()];
+  strip.scrollLeft = Math.min(Math.max(strip.scrollLeft, earliest), latest);
+  strip.setAttribute("aria-activedescendant", `item-${state.current}`);
+  draw();
+});

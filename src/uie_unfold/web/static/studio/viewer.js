@@ -1,129 +1,134 @@
 // The picture: a before-and-after wipe, fitted to the window or at 100%.
 
-import { $ } from "../api.js";
+import { $, clamp } from "../api.js";
+import { set, state, watch } from "./store.js";
 
-const MARGIN = 14;
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const MARGIN = 16;
+const SLOP = 4; // pixels that a click may wander
+const canvas = $("canvas");
+let wipe = 0.5;
+let center = [0.5, 0.5];
 
-export class Viewer {
-  size = null; // of the full picture
-  before = null; // each side is { whole, detail }: a reduced bitmap, and a region at full size
-  after = null;
-  zoomed = false;
-  onlyBefore = false;
-  #wipe = 0.5;
-  #center = [0.5, 0.5];
-
-  constructor(onMoved) {
-    this.onMoved = onMoved;
-    const canvas = $("canvas");
-    this.#drag($("wipe"), (event) => this.#wipeTo(event));
-    this.#drag(canvas, (event) => (this.zoomed ? this.#pan(event) : this.#wipeTo(event)));
-    $("wipe").onkeydown = (event) => {
-      const step = { ArrowLeft: -0.05, ArrowRight: 0.05 }[event.key];
-      if (!step) return;
-      event.stopPropagation();
-      this.#wipe = clamp(this.#wipe + step, 0, 1);
-      this.draw();
-    };
-    new ResizeObserver(() => this.#moved()).observe(canvas);
-  }
-
-  // Toward the point under the pointer, if there is one.
-  zoom(zoomed, event) {
-    if (event && zoomed) {
-      const { x, y, width, height } = this.#place();
-      const ratio = devicePixelRatio;
-      this.#center = [(event.offsetX * ratio - x) / width, (event.offsetY * ratio - y) / height];
-    }
-    this.zoomed = zoomed;
-    $("stage").classList.toggle("zoomed", zoomed);
-    this.#moved();
-  }
-
-  // Left, top, right and bottom of what is in sight, if that needs more than the reduced bitmap.
-  get region() {
-    if (!this.zoomed || !this.size) return null;
-    const { x, y } = this.#place();
-    const [left, top, right, bottom] = this.#visible();
-    return [left - x, top - y, right - x, bottom - y];
-  }
-
-  draw() {
-    const canvas = $("canvas");
-    const ratio = devicePixelRatio;
-    canvas.width = Math.round(canvas.clientWidth * ratio);
-    canvas.height = Math.round(canvas.clientHeight * ratio);
-    $("wipe").hidden = !this.after || this.onlyBefore;
-    if (!this.after) return;
-    const [left, top, right, bottom] = this.#visible();
-    const split = Math.round(left + (right - left) * (this.onlyBefore ? 1 : this.#wipe));
-    this.#paint(this.before, 0, split);
-    this.#paint(this.after, split, canvas.width);
-    const [x, y, height] = [split, top, bottom - top].map((length) => `${length / ratio}px`);
-    Object.assign($("wipe").style, { left: x, top: y, height });
-    $("wipe").ariaValueNow = Math.round(100 * this.#wipe);
-  }
-
-  #paint({ whole, detail }, from, to) {
-    const context = $("canvas").getContext("2d");
-    const { x, y, width, height } = this.#place();
-    context.save();
-    context.beginPath();
-    context.rect(from, 0, to - from, context.canvas.height);
-    context.clip();
-    context.imageSmoothingQuality = "high";
-    context.drawImage(whole, x, y, width, height);
-    if (this.zoomed && detail) context.drawImage(detail.bitmap, x + detail.left, y + detail.top);
-    context.restore();
-  }
-
-  // Where the full picture lies on the canvas, in device pixels.
-  #place() {
-    const room = [$("canvas").width, $("canvas").height];
-    const margin = 2 * MARGIN * devicePixelRatio;
-    const fit = Math.min(...room.map((side, axis) => (side - margin) / this.size[axis]));
-    const [width, height] = this.size.map((side) => Math.round(side * (this.zoomed ? 1 : fit)));
-    const [x, y] = [width, height].map((side, axis) => {
-      const reach = Math.min(room[axis] / side, 1) / 2;
-      this.#center[axis] = clamp(this.#center[axis], reach, 1 - reach);
-      return Math.round(room[axis] / 2 - side * this.#center[axis]);
-    });
-    return { x, y, width, height };
-  }
-
-  #visible() {
-    const { x, y, width, height } = this.#place();
-    const canvas = $("canvas");
-    const right = Math.min(x + width, canvas.width);
-    return [Math.max(x, 0), Math.max(y, 0), right, Math.min(y + height, canvas.height)];
-  }
-
-  #drag(target, move) {
-    target.onpointerdown = (event) => {
-      if (!this.after) return;
-      target.setPointerCapture(event.pointerId);
-      move(event);
-    };
-    target.onpointermove = (event) => target.hasPointerCapture(event.pointerId) && move(event);
-  }
-
-  #wipeTo(event) {
-    const [left, , right] = this.#visible();
-    const x = (event.clientX - $("canvas").getBoundingClientRect().left) * devicePixelRatio;
-    this.#wipe = clamp((x - left) / (right - left), 0, 1);
-    this.draw();
-  }
-
-  #pan({ movementX, movementY }) {
-    [movementX, movementY].forEach((moved, axis) => {
-      this.#center[axis] -= (moved * devicePixelRatio) / this.size[axis];
-    });
-    this.#moved();
-  }
-
-  #moved() {
-    this.draw();
-    if (this.zoomed) this.onMoved();
-  }
+// Where the full picture lies on the canvas, in device pixels.
+function place() {
+  const { size } = state.shown;
+  const fit = Math.min(...state.room.map((side, axis) => side / size[axis]));
+  const [width, height] = size.map((side) => Math.round(side * (state.zoomed ? 1 : fit)));
+  const [x, y] = [width, height].map((side, axis) => {
+    const room = [canvas.width, canvas.height][axis];
+    const reach = Math.min(room / side, 1) / 2;
+    if (state.zoomed) center[axis] = clamp(center[axis], reach, 1 - reach);
+    return Math.round(room / 2 - side * (state.zoomed ? center[axis] : 0.5));
+  });
+  const seen = [Math.max(x, 0), Math.max(y, 0), Math.min(x + width, canvas.width), Math.min(y + height, canvas.height)];
+  return { x, y, width, height, seen };
 }
+
+function paint(side, from, to) {
+  const context = canvas.getContext("2d");
+  const { x, y, width, height } = place();
+  context.save();
+  context.beginPath();
+  context.rect(from, 0, to - from, canvas.height);
+  context.clip();
+  context.imageSmoothingQuality = state.dragging || state.playing ? "low" : "high";
+  context.drawImage(state.shown[side], x, y, width, height);
+  const { zoomed, detail } = state;
+  if (zoomed && detail) context.drawImage(detail[side], x + detail.region[0], y + detail.region[1]);
+  context.restore();
+}
+
+const replace = (name, value) => JSON.stringify(value) !== JSON.stringify(state[name]) && set({ [name]: value });
+
+function draw() {
+  const ratio = devicePixelRatio;
+  canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+  const divided = state.shown && !state.tool && !state.onlyBefore;
+  $("wipe").hidden = !divided;
+  if (!state.shown) return replace("region", null);
+  const { x, y, width, height, seen } = place();
+  const [left, top, right, bottom] = seen;
+  const split = Math.round(left + (right - left) * (divided ? wipe : Number(state.onlyBefore)));
+  paint("before", 0, split);
+  paint("after", split, canvas.width);
+  const [atLeft, atTop, tall] = [split, top, bottom - top].map((length) => `${length / ratio}px`);
+  Object.assign($("wipe").style, { left: atLeft, top: atTop, height: tall });
+  $("wipe").ariaValueNow = Math.round(100 * wipe);
+  replace("region", state.zoomed ? [left - x, top - y, right - x, bottom - y] : null);
+  replace("frame", [x, y, width, height].map((length) => length / ratio));
+}
+
+// Where a pointer is in the picture, as shares of its width and height.
+export function pointOf(event) {
+  const stage = canvas.getBoundingClientRect();
+  const [x, y, width, height] = state.frame;
+  return [(event.clientX - stage.left - x) / width, (event.clientY - stage.top - y) / height];
+}
+
+export function toggleZoom(event) {
+  if (!state.shown || (state.tool && state.tool !== "grey")) return;
+  if (event && !state.zoomed) center = pointOf(event);
+  set({ zoomed: !state.zoomed });
+}
+
+// By this many CSS pixels.
+export function pan(...moves) {
+  if (!state.shown) return;
+  center = center.map((share, axis) => share + (moves[axis] * devicePixelRatio) / state.shown.size[axis]);
+  draw();
+}
+
+export function moveWipe(by) {
+  wipe = clamp(wipe + by, 0, 1);
+  draw();
+}
+
+function wipeTo(event) {
+  const [left, , right] = place().seen;
+  const x = (event.clientX - canvas.getBoundingClientRect().left) * devicePixelRatio;
+  moveWipe((x - left) / (right - left) - wipe);
+}
+
+// Calls `move(event, previous)` once the pointer has really moved, so clicks stay clicks.
+export function onDrag(target, move, done = () => {}) {
+  let last = null;
+  let moving = false;
+  target.addEventListener("pointerdown", (event) => {
+    if (event.button || !state.shown) return;
+    event.stopPropagation();
+    target.setPointerCapture(event.pointerId);
+    [last, moving] = [event, false];
+  });
+  target.addEventListener("pointermove", (event) => {
+    if (!last || !state.shown) return;
+    moving ||= Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) > SLOP;
+    if (!moving) return;
+    move(event, last);
+    last = event;
+  });
+  target.addEventListener("lostpointercapture", () => {
+    if (last && moving) done();
+    last = null;
+  });
+}
+
+onDrag($("wipe"), wipeTo);
+onDrag(canvas, (event, last) => {
+  if (state.zoomed) pan(last.clientX - event.clientX, last.clientY - event.clientY);
+  else if (!state.tool) wipeTo(event);
+});
+for (const target of [canvas, $("wipe")]) target.ondblclick = (event) => state.tool || toggleZoom(event);
+canvas.addEventListener("wheel", (event) => state.zoomed && pan(event.deltaX, event.deltaY), { passive: true });
+
+new ResizeObserver(() => {
+  const sides = [canvas.clientWidth, canvas.clientHeight];
+  [canvas.width, canvas.height] = sides.map((side) => Math.round(side * devicePixelRatio));
+  replace("room", sides.map((side) => Math.max(Math.round((side - 2 * MARGIN) * devicePixelRatio), 1)));
+  draw();
+}).observe(canvas);
+
+watch("shown detail zoomed onlyBefore tool", draw);
+watch("frame", () => {
+  const [left, top, width, height] = (state.frame ?? []).map((length) => `${length}px`);
+  Object.assign($("overlay").style, { left, top, width, height });
+});

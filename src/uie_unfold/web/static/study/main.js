@@ -1,4 +1,4 @@
-import { $, postJson, request } from "../api.js";
+import { $, ask, request } from "../api.js";
 
 let trial = null;
 
@@ -6,7 +6,7 @@ async function advance(url, body) {
   const name = $("name").value;
   $("scale").disabled = true; // until the next picture is on screen
   try {
-    const state = await postJson(url, { name, ...body });
+    const state = await ask(url, { name, ...body });
     if (state.trial) {
       const query = new URLSearchParams({ name, trial: state.trial });
       const picture = await (await request(`/api/picture?${query}`)).blob();

@@ -1,0 +1,84 @@
+"""Cropping, straightening and shrinking upright pixels of any depth."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from uie_unfold.media.photo.value import peak
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the frame
+Region = tuple[int, int, int, int]  # the same, in pixels
+Size = tuple[int, int]  # width and height
+MOST_DEGREES = 45
+
+
+def with_pillow(pixels: np.ndarray, change: Callable[[Image.Image], Image.Image]) -> np.ndarray:
+    """Pillow resamples deep colour only as one plane of floats at a time."""
+    if pixels.dtype == np.uint8:
+        return np.array(change(Image.fromarray(pixels)))
+    top, planes = peak(pixels.dtype), []
+    for plane in pixels.transpose(2, 0, 1):
+        changed = np.asarray(change(Image.fromarray(plane.astype(np.float32)))).clip(0, top)
+        planes.append((changed + 0.5 * (top > 1)).astype(pixels.dtype))
+    return np.dstack(planes)
+
+
+def fitted(size: Size, longest: int | None) -> Size:
+    """No larger than `longest` a side, and never enlarged."""
+    scale = min((longest or math.inf) / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The picture is turned clockwise, and cut to the largest rectangle of its own shape that has
+    no empty corner. `crop` is a part of that.
+    """
+
+    crop: Box = (0.0, 0.0, 1.0, 1.0)
+    degrees: float = 0.0
+
+    def __post_init__(self) -> None:
+        left, top, right, bottom = crop = tuple(map(float, self.crop))
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+            raise ValueError(f"A crop is left, top, right and bottom from 0 to 1, got {crop}.")
+        if not abs(self.degrees) <= MOST_DEGREES:
+            raise ValueError(f"The angle must be within {MOST_DEGREES}°, got {self.degrees}.")
+        self.__dict__.update(crop=crop, degrees=float(self.degrees))
+
+    def placement(self, whole: Size) -> tuple[np.ndarray, Size]:
+        """The 2×3 matrix from (x, y, 1) in the result to pixels of the whole, and the size."""
+        sine, cosine = math.sin(math.radians(self.degrees)), math.cos(math.radians(self.degrees))
+        inner = np.floor(np.array(whole) / (cosine + abs(sine) * max(whole) / min(whole))).clip(1)
+        start, stop = np.rint(np.reshape(self.crop, (2, 2)) * inner)
+        start = np.minimum(start, inner - 1)
+        turn = np.array([[cosine, sine], [-sine, cosine]])
+        width, height = np.maximum(stop - start, 1).astype(int).tolist()
+        return np.c_[turn, turn @ (start - inner / 2) + np.array(whole) / 2], (width, height)
+
+    def cut(
+        self, pixels: np.ndarray, region: Region | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The result or a region of it, and the matrix from its shares to those of `pixels`."""
+        whole = pixels.shape[1], pixels.shape[0]
+        matrix, size = self.placement(whole)
+        if region:
+            start = np.minimum(region[:2], np.array(size) - 1)
+            matrix[:, 2] += matrix[:, :2] @ start
+            size = tuple(np.maximum(np.minimum(region[2:], size) - start, 1).tolist())
+        reached = matrix @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
+        margin = 3 * bool(self.degrees)
+        left, top = np.rint(reached.min(1) - margin).clip(0).astype(int)
+        right, bottom = np.rint(reached.max(1) + margin).astype(int)
+        part = pixels[top:bottom, left:right]
+        if self.degrees:
+            numbers = (matrix - [[0, 0, left], [0, 0, top]]).ravel().tolist()
+            affine, smooth = Image.Transform.AFFINE, Image.Resampling.BICUBIC
+            part = with_pillow(part, lambda plane: plane.transform(size, affine, numbers, smooth))
+        return part, matrix * [*size, 1] / np.array(whole)[:, None]
+
+
+UNFRAMED = Framing()

@@ -1,0 +1,74 @@
+"""A photo or a moment of a clip, decoded once for many slider moves."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from uie_unfold.correction.value import Correction
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.jobs.still import Still
+from uie_unfold.media.photo.framing import Framing, Region, Size
+
+_STEPS = 4  # sizes to an octave at which a picture is kept, so that resizing a window is cheap
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """8-bit sRGB."""
+
+    before: Still
+    after: np.ndarray
+    size: Size  # of the whole result at full size
+    left_alone: bool
+
+
+class View:
+    """`scaled(longest)` gives it upright and at its true shape, up to its full `size`."""
+
+    def __init__(
+        self,
+        size: Size,
+        scaled: Callable[[int], Still],
+        automatic: Callable[[], Correction],
+        time: float = 0.0,
+    ) -> None:
+        self.size, self.time = size, time
+        self.scaled = lru_cache(maxsize=4)(scaled)
+        self.automatic = lru_cache(maxsize=1)(automatic)
+        self._cut = lru_cache(maxsize=4)(self._cut_anew)
+
+    @classmethod
+    def of(cls, still: Still, settings: Settings) -> "View":
+        size = still.pixels.shape[1], still.pixels.shape[0]
+        return cls(
+            size,
+            lambda longest: still if longest >= max(size) else still.reduced(longest),
+            lambda: settings.load_model().estimate(still.picture),
+        )
+
+    @property
+    def whole(self) -> Still:
+        return self.scaled(max(self.size))
+
+    def _cut_anew(
+        self, longest: int, framing: Framing, region: Region | None
+    ) -> tuple[Still, np.ndarray]:
+        still = self.scaled(longest)
+        pixels, matrix = framing.cut(still.pixels, region)
+        return replace(still, pixels=np.ascontiguousarray(pixels), empty=None), matrix
+
+    def render(self, settings: Settings, room: Size, region: Region | None = None) -> Rendering:
+        """Large enough to fill `room`, or a region at full size, by the code that makes exports."""
+        size = settings.framing.placement(self.size)[1]
+        scale = 1 if region else min(room[0] / size[0], room[1] / size[1], 1)
+        scale = 2 ** (math.ceil(_STEPS * math.log2(scale)) / _STEPS)
+        longest = math.ceil(scale * max(self.size))
+        still, (part, matrix) = self.scaled(longest), self._cut(longest, settings.framing, region)
+        base = settings.correction.on(still.sensor) if settings.correction else self.automatic()
+        correction = settings.adjusted(base).turned(1).for_part(still.picture, matrix)
+        correction = correction.for_size(scale if still.duration is None else 0)  # as in exports
+        after = replace(part, pixels=correction.apply(part.pixels, space=part.space))
+        return Rendering(part, after.srgb(), size, base.is_identity and not settings.correction)

@@ -1,0 +1,104 @@
+"""Copies for others: smaller, cropped, and without the location."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from tests.clips import H264, clip, first_frame, stream
+from tests.support import difference, dive_picture, exiftool, ffmpeg, pixels, probe, save_dive, tags
+from uie_unfold.media.photo.framing import Framing
+
+PLACE = [
+    *("-GPSLatitude=12.345", "-GPSLatitudeRef=N", "-XMP:GPSLongitude=67.891", "-XMP:City=Dahab"),
+    *("-XMP:LocationShownCity=Dahab", "-UserComment=Dahab"),
+]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif"])
+@pytest.mark.parametrize("strength", [0, 1])
+def test_no_trace_of_the_place_is_left_in_a_photo(uie, suffix, strength):
+    uie("enhance", save_dive(Path("plain.png")), "-o", f"a.{suffix}", "--strength", 0)
+    kept = "-DateTimeOriginal=2024:05:06 07:08:09", "-Model=TG-6", "-XMP:Creator=Ana"
+    exiftool("-overwrite_original", *PLACE, "-IPTC:City=Dahab", *kept, f"a.{suffix}")
+    assert b"Dahab" in Path(f"a.{suffix}").read_bytes()
+    uie("enhance", f"a.{suffix}", "-o", f"b.{suffix}", "--remove-location", "--strength", strength)
+    assert b"Dahab" not in Path(f"b.{suffix}").read_bytes()
+    found = tags(f"b.{suffix}")
+    assert not [name for name in found if "GPS" in name]
+    assert (found["Model"], found["Creator"]) == ("TG-6", "Ana")
+    assert found["DateTimeOriginal"] == "2024:05:06 07:08:09"
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+def test_no_trace_of_the_place_is_left_in_a_clip(uie, suffix):
+    Path("gps.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nGPS Dahab\n")
+    text = "-c:s " + ("srt" if suffix == "mkv" else "mov_text")
+    place = "-metadata location=+12.3450+067.8910/ -metadata comment=Dahab"
+    date = "-metadata creation_time=2024-05-06T07:08:09Z"
+    clip(f"a.{suffix}", f"{H264} {text} {place} {date} -map 0 -map 1 -map 2", inputs="-i gps.srt")
+    if suffix != "mkv":
+        exiftool("-overwrite_original", "-Keys:GPSCoordinates=12.345,67.891", *PLACE, f"a.{suffix}")
+    uie("enhance", f"a.{suffix}", "-o", f"b.{suffix}", "--remove-location")
+    assert not [w for w in (b"Dahab", b"12.345", b"loci") if w in Path(f"b.{suffix}").read_bytes()]
+    found = probe(f"b.{suffix}")
+    assert [track["codec_type"] for track in found["streams"]] == ["video", "audio"]
+    assert found["format"]["tags"]["creation_time"].startswith("2024-05-06T07:08:09")
+
+
+def test_a_smaller_photo_is_the_full_result_shrunk_and_says_its_size(uie):
+    exif = Image.Exif()
+    exif[274] = 6
+    exif.get_ifd(34665).update({40962: 640, 40963: 480})
+    save_dive(Path("a.png"), 640, 480, exif=exif)
+    for name, size in (("full.png", 5000), ("small.png", 160)):
+        uie("enhance", "a.png", "-o", name, "--size", size)
+    full, small = (ImageOps.exif_transpose(Image.open(name)) for name in ("full.png", "small.png"))
+    assert (full.size, small.size) == ((480, 640), (120, 160))
+    assert difference(small, full.resize(small.size, Image.Resampling.LANCZOS)) < 0.3
+    assert tags("small.png", "-ExifImageWidth") == {"ExifImageWidth": 160}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        f"{H264} -colorspace bt709",
+        "-c:v libx264 -pix_fmt yuvj420p -colorspace bt709",
+        "-c:v libx264 -pix_fmt yuv420p10le -color_trc arib-std-b67 -color_primaries bt2020 "
+        "-colorspace bt2020nc",
+    ],
+)
+def test_a_smaller_clip_keeps_its_colours_and_its_turn(uie, options):
+    ffmpeg(
+        "-i",
+        clip("flat.mp4", options, size=(320, 240)),
+        "-c",
+        "copy",
+        "-metadata:s:v",
+        "rotate=90",
+        "a.mp4",
+    )
+    uie("enhance", "a.mp4", "-o", "full.mp4")
+    assert "changes its size" not in uie("enhance", "a.mp4", "-o", "small.mp4", "--size", 160).out
+    full, small = stream("full.mp4"), stream("small.mp4")
+    assert (small["width"], small["height"]) == (160, 120)
+    for name in ("color_range", "color_space", "color_transfer", "side_data_list", "nb_frames"):
+        assert small.get(name) == full.get(name)
+    assert difference(first_frame("small.mp4"), first_frame("full.mp4", "scale=iw/2:ih/2")) < 5
+
+
+@pytest.mark.parametrize("degrees", [-45, -7, 0, 0.3, 20])
+@pytest.mark.parametrize("shape", [(90, 200), (200, 90)])
+def test_straightening_leaves_no_empty_corner(degrees, shape):
+    cut = Framing(degrees=degrees).cut(np.full((*shape, 3), 60000, np.uint16))[0]
+    assert cut.min() == 60000
+    assert cut.shape[1] / cut.shape[0] == pytest.approx(shape[1] / shape[0], rel=0.04)
+
+
+def test_a_crop_is_exact_and_a_turn_is_clockwise(tmp_path):
+    picture = dive_picture(200, 200)
+    assert np.array_equal(Framing((0.1, 0.25, 0.6, 1)).cut(picture)[0], picture[50:, 20:120])
+    turned = Framing(degrees=10).cut(picture)[0]
+    Image.fromarray(picture).rotate(-10, Image.Resampling.BICUBIC).save(tmp_path / "a.png")
+    assert difference(turned, pixels(tmp_path / "a.png")[14:186, 14:186]) < 1.5
