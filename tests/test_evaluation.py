@@ -1,11 +1,13 @@
 import csv
 import math
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from huggingface_hub import try_to_load_from_cache
+from torch import nn
 
 from benchmarks import DATA
 from tests.support import dive_picture, needs_shared, write_pairs
@@ -63,27 +65,75 @@ def test_uciqe_worked_by_hand():
     assert no_reference.uciqe(picture) == pytest.approx(expected, abs=1e-4)
 
 
-def test_vgg_lpips_equals_torchmetrics_on_the_same_backbone(monkeypatch):
+def vgg():
+    layers, width = [], 3
+    for count, outputs in zip((2, 2, 3, 3, 3), (64, 128, 256, 512, 512), strict=True):
+        for _ in range(count):
+            layers += [nn.Conv2d(width, outputs, 3, padding=1), nn.ReLU()]
+            width = outputs
+        layers.append(nn.MaxPool2d(2))
+    return layers
+
+
+def alex():
+    layers = [nn.Conv2d(3, 64, 11, 4, 2), nn.ReLU(), nn.MaxPool2d(3, 2)]
+    layers += [nn.Conv2d(64, 192, 5, padding=2), nn.ReLU(), nn.MaxPool2d(3, 2)]
+    for widths in ((192, 384), (384, 256), (256, 256)):
+        layers += [nn.Conv2d(*widths, 3, padding=1), nn.ReLU()]
+    return layers
+
+
+@pytest.mark.parametrize("layers", [vgg, alex])
+def test_lpips_equals_torchmetrics_on_the_same_backbone(monkeypatch, layers):
     from torchmetrics.functional.image import lpips as reference
 
     torch.manual_seed(0)
-    layers, width = [], 3
-    for group, outputs in zip(lpips.GROUPS, (64, 128, 256, 512, 512), strict=True):
-        for _ in group:
-            layers += [torch.nn.Conv2d(width, outputs, 3, padding=1), torch.nn.ReLU()]
-            torch.nn.init.kaiming_normal_(layers[-2].weight)
-            width = outputs
-        layers.append(torch.nn.MaxPool2d(2))
-    features = torch.nn.Sequential(*layers)
+    form, features = layers.__name__, nn.Sequential(*layers())
+    for layer in features:
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight)
     monkeypatch.setattr(reference, "_get_tv_model_features", lambda *_, **__: features)
-    pictures = dive_picture(32, 32), dive_picture(32, 32, water="5C")
+    pictures = dive_picture(64, 48), dive_picture(64, 48, water="5C")
     tensors = (torch.tensor(p).permute(2, 0, 1)[None] / 255 for p in pictures)
-    expected = reference.learned_perceptual_image_patch_similarity(*tensors, "vgg", normalize=True)
-    ours = lpips.VggLpips(features.state_dict(prefix="features."))(*pictures)
+    expected = reference.learned_perceptual_image_patch_similarity(*tensors, form, normalize=True)
+    ours = lpips.Lpips(form, features.state_dict(prefix="features."))(*pictures)
     assert ours == pytest.approx(expected.item(), rel=1e-3)
 
 
-@pytest.mark.skipif(not try_to_load_from_cache(*lpips.BACKBONE), reason="VGG-16 is not downloaded")
+def test_alexnet_is_read_from_pytorchs_cache(uie, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(Path("torch").absolute()))
+    Path("torch/hub/checkpoints").mkdir(parents=True)
+    weights = nn.Sequential(*alex()).state_dict(prefix="features.")
+    torch.save(weights, Path("torch/hub/checkpoints", Path(lpips.ALEXNET).name))
+    printed = uie("evaluate", "--data", write_pairs(Path("set"), 1), "--lpips", "alex").out
+    assert "LPIPS (AlexNet)" in printed
+
+
+def test_saved_outputs_and_models_share_one_table_over_datasets(uie):
+    for name, count in (("A_1", 2), ("b", 3)):
+        write_pairs(Path(name), count)
+        shutil.copytree(f"{name}/target", f"perfect/{name}")
+    shutil.copytree("b/input", "idle/b")
+    given = (
+        "--data A_1 --data b --predictions R&D=perfect --predictions idle --model grey-world input"
+    )
+    found = uie("evaluate", *given.split(), "--table", "t.md", "--csv", "s.csv", "--json").json
+    scores = {name: one["mean"] for name, one in found["datasets"]["b"]["models"].items()}
+    assert scores["idle"] == scores["input"]
+    header, _, *rows = (line.split(" | ") for line in Path("t.md").read_text("utf-8").splitlines())
+    assert header[1::3] == ["A\\_1 PSNR ↑", "b PSNR ↑"]
+    assert rows[0][:4] == ["| R\\&D", "**100.000**", "**1.000**", "**0.000**"]
+    second = min(scores[name]["delta_e"] for name in ("input", "grey-world"))
+    assert f"<ins>{second:.3f}</ins> |" in [row[-1] for row in rows]
+    assert rows[-1][:4] == ["| idle", "–", "–", "–"]
+    assert Path("s.csv").read_text().splitlines()[-1].endswith(",b")
+    uie("evaluate", *given.split(), "--table", "t.tex")
+    assert "R\\&D & \\textbf{100.000}" in Path("t.tex").read_text()
+    Path("idle/b/1.png").unlink()
+    assert "no output for 1.png" in uie("evaluate", *given.split(), status=1).err
+
+
+@pytest.mark.skipif(not try_to_load_from_cache(*lpips.VGG), reason="VGG-16 is not downloaded")
 def test_pretrained_lpips_is_labelled_with_its_form(uie):
     pairs = write_pairs(Path("set"), 1)
     assert "LPIPS (VGG)" in uie("evaluate", "--data", pairs, "--lpips", "vgg", "--native").out

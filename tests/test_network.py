@@ -7,7 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from uie_unfold.correction.step import SOFTNESS, Step
 from uie_unfold.correction.value import Correction
-from uie_unfold.evaluation.ablation import TABLE_II
+from uie_unfold.evaluation.ablation import ROWS
 from uie_unfold.network import transformer
 from uie_unfold.network.color_prior import ColorMLP, ColorPrior
 from uie_unfold.network.config import HeadConfig, NetworkConfig
@@ -115,13 +115,10 @@ def test_projection_equals_the_ridge_solution(alike):
 
 
 @pytest.mark.parametrize(
-    ("base", "switches"), [(PIXELS, (True,) * 3), *((GRIDS, row) for row in TABLE_II)]
+    ("base", "row"), [*((PIXELS, row) for row in ROWS[-2:]), *((GRIDS, row) for row in ROWS)]
 )
-def test_every_parameter_gets_a_gradient_after_a_few_steps(base, switches):
-    config = replace(
-        base, color_prior=switches[0], gradient_step=switches[1], transformer=switches[2]
-    )
-    network = UnfoldingNetwork(config)
+def test_every_parameter_gets_a_gradient_after_a_few_steps(base, row):
+    network = UnfoldingNetwork(replace(base, **row._asdict()))
     optimizer = torch.optim.AdamW(network.parameters(), 1e-2)
     for _ in range(4):
         optimizer.zero_grad()

@@ -15,7 +15,7 @@ ROOT = Path(uie_unfold.__file__).parent
 # Each part may import from the layers below its own.
 LAYERS = [
     {"__init__", "__main__"},
-    {"cli"},
+    {"cli", "research"},
     {"learning"},
     {"web", "evaluation"},
     {"study", "training"},
@@ -37,7 +37,7 @@ def test_imports_point_one_way():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("uie_unfold."):
                 other = node.module.split(".")[1]
-                needs_torch = other in RESEARCH and part not in {*RESEARCH, "cli"}
+                needs_torch = other in RESEARCH and part not in {*RESEARCH, "cli", "research"}
                 if other != part and (depth[other] <= depth[part] or needs_torch):
                     wrong.append((path.name, node.module))
     assert wrong == []

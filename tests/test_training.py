@@ -193,11 +193,31 @@ def test_two_processes_share_the_data_and_keep_equal_weights(data, tmp_path):
     assert len(list((tmp_path / "run/logs").iterdir())) == 1
 
 
-def test_ablate_prints_seven_rows_and_the_repeats(uie, data, tmp_path):
+def test_ablate_prints_seven_rows_and_one_stage_over_seeds(uie, data, tmp_path):
     out = uie("ablate", tiny(tmp_path), "--data", data, "--steps", 1, "--seeds", 2).out
-    rows = [[cell.strip() for cell in line.split("|")[1:5]] for line in out.splitlines()[2:-1]]
-    assert len({tuple(row[:3]) for row in rows}) == 7
-    assert rows[-2:] == [["yes", "yes", "yes", "0"], ["yes", "yes", "yes", "1"]]
+    rows = [[cell.strip() for cell in line.split("|")[1:6]] for line in out.splitlines()[2:-1]]
+    assert len({tuple(row[:3]) for row in rows[:7]}) == 7
+    assert [row[3] for row in rows] == ["3"] * 7 + ["1"]
+    assert all("±" in row[4] for row in rows)
+
+
+def test_a_run_starts_from_given_weights_and_refuses_another_network(uie, data):
+    released = Path(__file__).with_name("released")
+    recipe = (released / "config.toml").read_text().replace("2e-2", "1e-9")
+    Path("still.toml").write_text(recipe.replace("steps = 4", "steps = 1\nfinal_learning_rate = 0"))
+    uie("train", "still.toml", "--data", data, "-o", "run", "--from", released / "run")
+    before, after = (load_weights(run)[0].state_dict() for run in (released / "run", "run"))
+    torch.testing.assert_close(after, before)
+    refused = uie(
+        "train", "still.toml", "--data", data, "-o", "other", "--from", "default", status=1
+    )
+    assert "width = 16" in refused.err
+
+
+def test_a_grid_of_one_cell_trains(uie, data):
+    recipe = (Path(__file__).with_name("released") / "config.toml").read_text()
+    Path("one.toml").write_text(recipe.replace("keep_white = true", "grid = 1"))
+    assert "Best validation" in uie("train", "one.toml", "--data", data, "--steps", 2).out
 
 
 def test_the_papers_schedule_runs_from_2e_4_to_1e_6():

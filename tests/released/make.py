@@ -10,6 +10,8 @@ from PIL import Image
 from skimage import data
 
 import uie_unfold
+from uie_unfold.study.ratings import Ratings
+from uie_unfold.study.trials import Trial
 
 CONFIG = """version = 1
 steps = 4
@@ -58,3 +60,9 @@ uie(
 )
 for folder in ("data", "run/logs"):
     shutil.rmtree(folder)
+
+ratings = Ratings(Path("study.sqlite"))
+for name, rated in (("ana", {"ours": 4, "input": 2}), ("ben", {"other": 5})):
+    ratings.join(name)
+    for method, score in rated.items():
+        ratings.add(name, Trial(method, "dive"), score)

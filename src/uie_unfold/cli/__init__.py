@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from uie_unfold.cli import calibrate, enhance, experiments, learn, live, looks, studio, study, train
+from uie_unfold.cli import (
+    calibrate,
+    enhance,
+    evaluate,
+    experiments,
+    learn,
+    live,
+    looks,
+    studio,
+    study,
+    train,
+)
 from uie_unfold.cli.output import complain, say
 from uie_unfold.errors import UserError, explain
 from uie_unfold.version import VERSION
@@ -27,7 +38,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Research": [
         train.train,
         train.export,
-        experiments.evaluate,
+        evaluate.evaluate,
         experiments.ablate,
         experiments.split,
         study.study,

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,6 +10,9 @@ from uie_unfold.cli import options
 from uie_unfold.cli.output import say, show_table
 from uie_unfold.errors import UserError
 from uie_unfold.tables import write_csv
+
+if TYPE_CHECKING:
+    from uie_unfold.study.report import Opinion
 
 
 def study(
@@ -26,7 +29,7 @@ def study(
 ) -> None:
     """Run a blind study of methods' outputs on the paper's five-point scale, or report on one."""
     if report or csv:
-        _report(ratings, csv)
+        _report(ratings, csv, folders)
         return
     if not folders:
         raise UserError("Give a folder of outputs for each method, or --report.")
@@ -39,29 +42,34 @@ def study(
     serve(study_app(Trials(folders), Ratings(ratings)), listen(port), browser=browser, announce=say)
 
 
-def _report(path: Path, csv: Path | None) -> None:
+def _report(path: Path, csv: Path | None, folders: list[Path] | None) -> None:
     from uie_unfold.study.ratings import Rating, Ratings
     from uie_unfold.study.report import Opinion, opinions
+    from uie_unfold.study.trials import Trials
 
     if csv and csv.suffix.lower() != ".csv":
         raise UserError(f"{csv}: the name must end in .csv.")
-    ratings = Ratings(path).all() if path.is_file() else []
-    if not ratings:
-        raise UserError(f"{path}: holds no ratings yet.")
-    results = opinions(ratings)
-    show_table(
-        ["Method", "MOS", "95% interval", "Ratings", "Participants"],
-        (
-            [
-                o.method,
-                f"{o.mean:.2f} ± {o.deviation:.2f}",
-                f"{o.low:.2f}–{o.high:.2f}",
-                str(o.ratings),
-                str(o.participants),
-            ]
-            for o in results
-        ),
-    )
+    stored = Ratings(path) if path.is_file() else None
+    wanted = stored.begin(Trials(folders)) if stored and folders else None
+    studies = [one for one in stored.studies() if wanted in (None, one.number)] if stored else []
+    if not studies:
+        raise UserError(f"{path}: holds no ratings{' of those folders' * bool(folders)} yet.")
+    rows = []
+    for one in studies:
+        results = opinions(one.ratings)
+        rows += [(*astuple(opinion), one.number) for opinion in results]
+        say(f"Study {one.number}: {', '.join(one.folders) or 'ratings made with 0.1.0'}")
+        show_table(
+            ["Method", "MOS", "95% interval", "Ratings", "Participants"], map(_cells, results)
+        )
+        if one.outdated:
+            say(f"Left out, as their pictures have changed or gone: {one.outdated} ratings.")
     if csv:
-        write_csv(csv, [[field.name for field in fields(Opinion)], *map(astuple, results)])
+        write_csv(csv, [[*(field.name for field in fields(Opinion)), "study"], *rows])
+        ratings = [rating for one in studies for rating in one.ratings]
         write_csv(csv.with_stem(f"{csv.stem}_ratings"), [Rating._fields, *ratings])
+
+
+def _cells(o: "Opinion") -> list[str]:
+    score, interval = f"{o.mean:.2f} ± {o.deviation:.2f}", f"{o.low:.2f}–{o.high:.2f}"
+    return [o.method, score, interval, str(o.ratings), str(o.participants)]

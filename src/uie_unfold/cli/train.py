@@ -78,19 +78,33 @@ def train(
 
 
 def export(
-    weights: Annotated[Path, Argument(help="A .safetensors file, or a run's folder.")],
+    model: Annotated[
+        str, Argument(help="A run's folder, a .safetensors or .onnx file, or a shipped model.")
+    ],
     output: Annotated[
         Path | None, Option("--output", "-o", help="By default, beside the weights.")
     ] = None,
+    whole: Annotated[
+        bool, Option("--standalone", help="From picture to picture, for other programs.")
+    ] = False,
+    half: Annotated[bool, Option("--half", help="Store the weights in half precision.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write trained weights as an ONNX model for --model."""
+    """Write trained weights as an ONNX model, for --model or for other programs."""
+    from uie_unfold.models.model import model_path, parse_model, shipped_models
     from uie_unfold.training.export import export_onnx
-    from uie_unfold.training.storage import load_weights
+    from uie_unfold.training.standalone import standalone
+    from uie_unfold.training.storage import load_weights, weights_path
 
-    output = output or (weights / "best" if weights.is_dir() else weights).with_suffix(".onnx")
-    options.new_file(output, overwrite=overwrite, inputs=[weights, weights / "best.safetensors"])
-    serialized = export_onnx(*load_weights(weights))
+    shipped = model.lower() in shipped_models()
+    exported = whole and (shipped or model.lower().endswith(".onnx"))
+    source = model_path(model) if exported else weights_path(model)
+    named = Path(source.name) if shipped else source
+    output = output or named.with_name(named.stem + "_standalone" * whole + ".onnx")
+    options.new_file(output, overwrite=overwrite, inputs=[source])
+    serialized = source.read_bytes() if exported else export_onnx(*load_weights(source), half=half)
+    if whole:
+        serialized = standalone(serialized, parse_model(serialized, model))
     with atomic(output) as partial:
         partial.write_bytes(serialized)
     say(f"Wrote {output}")

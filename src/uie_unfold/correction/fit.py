@@ -7,6 +7,8 @@ import numpy as np
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
 
+CELLS = 16  # along each side of a fitted grid
+WHOLE_RIDGE, CELL_RIDGE = 1e-6, 3e-4
 _ROUNDS, _NUDGE = 6, 2e-3  # of Gauss–Newton, and of its finite differences
 
 
@@ -19,17 +21,22 @@ def _solve(gram: np.ndarray, cross: np.ndarray, anchor: np.ndarray, ridge: float
     return np.linalg.solve(gram + ridge * np.eye(4), cross + ridge * anchor.T).swapaxes(-1, -2)
 
 
-def fit_grid(before: np.ndarray, after: np.ndarray, cells: int = 16) -> Correction:
+def tents(side: int) -> np.ndarray:
+    """(CELLS, side): each pixel's weight in each cell."""
+    position = (np.arange(side) + 0.5) * CELLS / side - 0.5
+    weights = np.maximum(1 - abs(position - np.arange(CELLS)[:, None]), 0)
+    return weights / weights.sum(1, keepdims=True)
+
+
+def fit_grid(before: np.ndarray, after: np.ndarray) -> Correction:
     """The grid that best turns one square picture into another."""
     x = _homogeneous(before)
     products = x[..., :, None] * np.concatenate([x, after], axis=-1)[..., None, :]
     whole = products.mean((0, 1))
-    anchor = _solve(whole[:, :4], whole[:, 4:], IDENTITY, 1e-6)
-    position = (np.arange(len(x)) + 0.5) * cells / len(x) - 0.5
-    tents = np.maximum(1 - abs(position - np.arange(cells)[:, None]), 0)
-    tents /= tents.sum(1, keepdims=True)
-    local = np.einsum("ay,bx,yxij->abij", tents, tents, products, optimize=True)
-    return Correction(_solve(local[..., :4], local[..., 4:], anchor, 3e-4))
+    anchor = _solve(whole[:, :4], whole[:, 4:], IDENTITY, WHOLE_RIDGE)
+    weights = tents(len(x))
+    local = np.einsum("ay,bx,yxij->abij", weights, weights, products, optimize=True)
+    return Correction(_solve(local[..., :4], local[..., 4:], anchor, CELL_RIDGE))
 
 
 def fit_uniform(thumbnails: Sequence[np.ndarray], corrections: Sequence[Correction]) -> Correction:

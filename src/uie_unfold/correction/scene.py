@@ -7,7 +7,7 @@ import numpy as np
 from uie_unfold.correction.step import WHOLE, Window
 from uie_unfold.correction.thumbnail import Picture
 
-_SAMPLES = 2  # along each side of a thumbnail's pixel
+SAMPLES = 2  # along each side of a thumbnail's pixel
 _DARKEST, _FLAT = 0.08, 0.012  # a border is at most this far from black or white, and this even
 _RIM = 0.1  # the least share of the frame's rim that a border takes
 _BAR = 0.7  # of a bar's length is blank, or half as much where it has text
@@ -93,7 +93,7 @@ def _filled(small: np.ndarray, outside: np.ndarray | None) -> np.ndarray:
 
 
 def find_scene(picture: Picture, side: int) -> Scene:
-    small, gain = picture.sample(side, WHOLE, _SAMPLES), 1.0
+    small, gain = picture.sample(side, WHOLE, SAMPLES), 1.0
     # Machine cameras store 12 bits in the low end of 16.
     wide = picture.planes[0].dtype.str[1:] == "u2" and not picture.yuv
     if wide and small[..., :3].max() * _TWELVE_BITS <= 1.001:
@@ -111,7 +111,7 @@ def find_scene(picture: Picture, side: int) -> Scene:
     top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
     window = (top / side, bottom / side, left / side, right / side)
     if window != WHOLE:
-        small = scaled(picture.sample(side, window, _SAMPLES))
+        small = scaled(picture.sample(side, window, SAMPLES))
         rows, columns = (
             (start + (np.arange(side) + 0.5) * (stop - start) / side).astype(int)
             for start, stop in ((top, bottom), (left, right))

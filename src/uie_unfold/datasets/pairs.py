@@ -7,8 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from uie_unfold.errors import UserError
-
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+from uie_unfold.media.formats import PHOTO_SUFFIXES, format_of
 
 # (inputs, references): ours, UIEB's, LSUI's, and EUVP's two.
 LAYOUTS = (
@@ -29,15 +28,27 @@ class Pair:
     target: Path | None
 
 
+def _opened(path: Path) -> Image.Image:
+    if format_of(path) not in ("heic", "raw"):
+        return Image.open(path)
+
+    from uie_unfold.correction.orientation import upright
+    from uie_unfold.media.photo.files import read_photo
+    from uie_unfold.media.photo.value import rescale
+
+    photo = read_photo(path)
+    return Image.fromarray(rescale(upright(photo.pixels, photo.orientation), 8))
+
+
 def read_picture(path: Path, size: int | None = None) -> Image.Image:
     """An upright 8-bit RGB picture, resized as the evaluation protocol says if `size` is given."""
     try:
-        with Image.open(path) as stored:
+        with _opened(path) as stored:
             picture = ImageOps.exif_transpose(stored)
             if picture.mode == "I;16":  # converting would clip it
                 picture = picture.point(lambda level: level / 256)
             picture = picture.convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, UserError, Image.DecompressionBombError) as error:
         raise UserError(f"{path}: can't be read as a picture ({error}).") from error
     return picture.resize((size, size), Image.Resampling.BILINEAR) if size else picture
 
@@ -61,7 +72,7 @@ def pictures(folder: Path) -> dict[str, Path]:
     """The pictures directly in `folder`, by lower-case stem."""
     found = defaultdict(list)
     for path in _entries(folder):
-        if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file():
+        if format_of(path) in PHOTO_SUFFIXES and path.is_file():
             found[path.stem.casefold()].append(path)
     for first, *others in found.values():
         if others:

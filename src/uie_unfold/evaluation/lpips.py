@@ -1,8 +1,8 @@
-"""LPIPS version 0.1 (Zhang et al., 2018), from pretrained weights."""
+"""LPIPS version 0.1 (Zhang et al., 2018), from pretrained weights. It needs no torchvision."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
-from importlib.util import find_spec
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,54 +13,84 @@ from torch.nn.functional import conv2d, max_pool2d
 
 from uie_unfold.errors import UserError
 
-BACKBONE = "timm/vgg16.tv_in1k", "model.safetensors"
-# VGG-16's convolutions by their index in `features`. LPIPS reads the end of each group.
-GROUPS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
+VGG = "timm/vgg16.tv_in1k", "model.safetensors"
+ALEXNET = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def _batch(*pictures: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255
+class Group(NamedTuple):
+    """Layers of a backbone, at whose end LPIPS reads."""
+
+    pool: int  # the side of a max pool of stride 2 before them, or 0
+    layers: tuple[int, ...]  # convolutions, by their index in `features`
+    stride: int = 1
+    padding: int = 1
 
 
-class VggLpips:
-    """The VGG form, which needs no torchvision."""
+GROUPS = {
+    "vgg": [
+        Group(0, (0, 2)),
+        Group(2, (5, 7)),
+        *(Group(2, (n, n + 2, n + 4)) for n in (10, 17, 24)),
+    ],
+    "alex": [
+        Group(0, (0,), 4, 2),
+        Group(3, (3,), 1, 2),
+        Group(3, (6,)),
+        Group(0, (8,)),
+        Group(0, (10,)),
+    ],
+}
 
-    def __init__(self, backbone: Mapping[str, Tensor]) -> None:
-        self.backbone = backbone
-        with (files("torchmetrics") / "functional/image/lpips_models/vgg.pth").open("rb") as stream:
+
+class Lpips:
+    """The distance between two 8-bit RGB arrays."""
+
+    def __init__(self, form: str, backbone: Mapping[str, Tensor]) -> None:
+        self.groups, self.backbone = GROUPS[form], backbone
+        heads = files("torchmetrics") / f"functional/image/lpips_models/{form}.pth"
+        with heads.open("rb") as stream:
             self.heads = torch.load(stream, map_location="cpu", weights_only=True)
 
     @torch.no_grad()
     def __call__(self, result: np.ndarray, target: np.ndarray) -> float:
+        if self.groups[0].stride > 1 and min(result.shape[:2]) < 31:
+            raise UserError("LPIPS's AlexNet form needs pictures of at least 31 pixels a side.")
         mean, spread = torch.tensor([_IMAGENET_MEAN, _IMAGENET_SPREAD])[..., None, None]
-        features, distance = (_batch(result, target) - mean) / spread, 0.0
-        for index, group in enumerate(GROUPS):
-            features = max_pool2d(features, 2) if index else features
-            for layer in group:
+        both = torch.from_numpy(np.stack([result, target])).permute(0, 3, 1, 2) / 255
+        features, distance = (both - mean) / spread, 0.0
+        for index, (pool, layers, stride, padding) in enumerate(self.groups):
+            features = max_pool2d(features, pool, 2) if pool else features
+            for layer in layers:
                 weight, bias = (self.backbone[f"features.{layer}.{p}"] for p in ("weight", "bias"))
-                features = conv2d(features, weight, bias, padding=1).relu()
+                features = conv2d(features, weight, bias, stride, padding).relu()
             unit = features / (features.norm(dim=1, keepdim=True) + 1e-10)
             head = self.heads[f"lin{index}.model.1.weight"]
             distance += conv2d((unit[:1] - unit[1:]) ** 2, head).mean().item()
         return distance
 
 
-def load_lpips(form: str) -> Callable[[np.ndarray, np.ndarray], float]:
-    """ "vgg" or "alex". The backbone is downloaded on first use."""
-    if form == "alex":
-        if find_spec("torchvision") is None:
-            raise UserError(
-                "LPIPS's AlexNet form needs torchvision. Install it, or use --lpips vgg."
-            )
-        from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
-
-        metric = LearnedPerceptualImagePatchSimilarity("alex", normalize=True)
-        return lambda result, target: float(metric(_batch(result), _batch(target)))
+def _alexnet() -> Mapping[str, Tensor]:
     try:
-        path = hf_hub_download(*BACKBONE)
+        return torch.hub.load_state_dict_from_url(
+            ALEXNET, map_location="cpu", progress=False, check_hash=True, weights_only=True
+        )
+    except (OSError, RuntimeError) as error:
+        raise UserError(
+            f"Can't download {ALEXNET} for LPIPS. Put it in {torch.hub.get_dir()}/checkpoints, "
+            "or use --lpips vgg."
+        ) from error
+
+
+def _vgg() -> Mapping[str, Tensor]:
+    try:
+        path = hf_hub_download(*VGG)
     except OSError as error:
-        raise UserError(f"Can't download {BACKBONE[0]} from huggingface.co for LPIPS.") from error
+        raise UserError(f"Can't download {VGG[0]} from huggingface.co for LPIPS.") from error
     with safe_open(path, "pt") as stored:
-        names = [name for name in stored.keys() if name.startswith("features.")]  # noqa: SIM118
-        return VggLpips({name: stored.get_tensor(name) for name in names})
+        return {n: stored.get_tensor(n) for n in stored.keys() if n.startswith("features.")}  # noqa: SIM118
+
+
+def load_lpips(form: str) -> Lpips:
+    """The form is "vgg" or "alex". Its backbone is downloaded on first use."""
+    return Lpips(form, _alexnet() if form == "alex" else _vgg())

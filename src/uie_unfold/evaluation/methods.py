@@ -1,16 +1,36 @@
 """Everything that `--model` can name, as a function from a pair to an 8-bit result."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.datasets.pairs import Pair, pictures
 from uie_unfold.errors import UserError
 from uie_unfold.evaluation.baselines import BASELINES
 from uie_unfold.models.model import Model, load_model, shipped_models
 
 Method = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Another method's outputs."""
+
+    paths: dict[Pair, Path]
+
+    @classmethod
+    def of(cls, folder: Path, pairs: list[Pair]) -> "Saved":
+        found = pictures(folder)
+        paths = {
+            p: found.get(p.name.casefold()) or found.get(p.input.stem.casefold()) for p in pairs
+        }
+        if missing := [pair.input.name for pair, path in paths.items() if not path]:
+            more = f" and {len(missing) - 5} more" if missing[5:] else ""
+            raise UserError(f"{folder}: has no output for {', '.join(missing[:5])}{more}.")
+        return cls({pair: path for pair, path in paths.items() if path})
 
 
 def _rounded(picture: np.ndarray) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Full-reference metrics. Pictures are 8-bit RGB arrays of one size."""
 
 import numpy as np
+from skimage.color import deltaE_ciede2000, rgb2lab
 from skimage.metrics import structural_similarity
-
-from uie_unfold.correction import lab
 
 IDENTICAL_PSNR = 100.0  # in place of infinity, which no mean and no JSON can hold
 
@@ -31,4 +30,4 @@ def ssim(result: np.ndarray, target: np.ndarray) -> float:
 
 def delta_e(result: np.ndarray, target: np.ndarray) -> float:
     """The mean CIEDE2000 difference."""
-    return float(lab.delta_e(target / 255, result / 255).mean())
+    return float(deltaE_ciede2000(rgb2lab(target), rgb2lab(result)).mean())

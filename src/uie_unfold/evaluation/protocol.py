@@ -1,6 +1,6 @@
 """Resize to 256×256, enhance, round to 8 bits, score each picture, average."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from uie_unfold.datasets.pairs import Pair, read_picture
 from uie_unfold.errors import UserError
 from uie_unfold.evaluation import metrics, no_reference
-from uie_unfold.evaluation.methods import Method
+from uie_unfold.evaluation.methods import Method, Saved
 
 SIZE = 256
 RESAMPLES = 2000
@@ -49,6 +49,14 @@ class Protocol:
             )
         return observed, target
 
+    def result(self, method: Method | Saved, pair: Pair, observed: np.ndarray) -> np.ndarray:
+        if not isinstance(method, Saved):
+            return method(observed)
+        result = np.asarray(read_picture(method.paths[pair], self.size))
+        if pair.target and result.shape != observed.shape:
+            raise UserError(f"{method.paths[pair]}: has another size. Leave out --native.")
+        return result
+
     def score(self, result: np.ndarray, target: np.ndarray | None) -> dict[str, float]:
         scores: dict[str, float] = {}
         if target is not None:
@@ -64,7 +72,7 @@ class Evaluation:
     """One method's scores, picture by picture."""
 
     name: str
-    method: Method
+    method: Method | Saved
     scores: dict[Pair, dict[str, float]]
 
     @property
@@ -93,11 +101,12 @@ class Evaluation:
 
 
 def evaluate(
-    methods: dict[str, Method], pairs: Iterable[Pair], protocol: Protocol
+    methods: Mapping[str, Method | Saved], pairs: Iterable[Pair], protocol: Protocol
 ) -> list[Evaluation]:
     evaluations = [Evaluation(name, method, {}) for name, method in methods.items()]
     for pair in pairs:
         observed, target = protocol.pictures(pair)
         for evaluation in evaluations:
-            evaluation.scores[pair] = protocol.score(evaluation.method(observed), target)
+            result = protocol.result(evaluation.method, pair, observed)
+            evaluation.scores[pair] = protocol.score(result, target)
     return evaluations

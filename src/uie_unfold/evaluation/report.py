@@ -9,19 +9,24 @@ from jinja2 import Environment, PackageLoader
 from PIL import Image
 
 from uie_unfold.evaluation.protocol import LABELS, Evaluation, Protocol
+from uie_unfold.evaluation.table import Results
 from uie_unfold.files import atomic
 from uie_unfold.tables import write_csv
 
 PICTURED = 200  # rows, which keeps the page to a few megabytes
 
 
-def write_scores(path: Path, evaluations: list[Evaluation]) -> None:
-    rows = (
-        [evaluation.name, pair.name, *scores.values()]
-        for evaluation in evaluations
+def write_scores(path: Path, results: Results) -> None:
+    """With several datasets, a last column says which."""
+    metrics = list(dict.fromkeys(m for found in results.values() for m in found[0].metrics))
+    rows: list[list[object]] = [
+        [evaluation.name, pair.name, *map(scores.get, metrics), dataset]
+        for dataset, found in results.items()
+        for evaluation in found
         for pair, scores in evaluation.scores.items()
-    )
-    write_csv(path, [["model", "image", *evaluations[0].metrics], *rows])
+    ]
+    header: list[object] = ["model", "image", *metrics, "dataset"]
+    write_csv(path, (row if len(results) > 1 else row[:-1] for row in [header, *rows]))
 
 
 def _embedded(pixels: np.ndarray) -> str:
@@ -40,7 +45,9 @@ def write_report(
     for pair in sorted(lead.scores, key=lambda pair: lead.scores[pair][lead.metrics[0]])[:PICTURED]:
         observed, target = protocol.pictures(pair)
         cells = [("input", observed, dict[str, float]())] if show_input else []
-        cells += [(e.name, e.method(observed), e.scores[pair]) for e in evaluations]
+        cells += [
+            (e.name, protocol.result(e.method, pair, observed), e.scores[pair]) for e in evaluations
+        ]
         cells += [] if target is None else [("reference", target, {})]
         rows.append((pair.name, [(name, _embedded(p), scores) for name, p, scores in cells]))
     templates = Environment(loader=PackageLoader("uie_unfold.evaluation", "."), autoescape=True)

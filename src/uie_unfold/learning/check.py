@@ -22,6 +22,11 @@ def compare(model: str, pairs: list[Pair]) -> tuple[Evaluation, Evaluation, Imag
         assert target is not None
         panels = [(pair.name[-24:], observed)]
         for label, one in (("default", before), ("Learned", after)):
-            panels += [(f"{label}, error {one.scores[pair]['delta_e']:.1f}", one.method(observed))]
+            panels += [
+                (
+                    f"{label}, error {one.scores[pair]['delta_e']:.1f}",
+                    rules.result(one.method, pair, observed),
+                )
+            ]
         rows.append([(text, Image.fromarray(p)) for text, p in (*panels, ("Your edit", target))])
     return before, after, sheet_of(rows)

@@ -11,9 +11,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from uie_unfold.correction.fit import fit_grid, fit_uniform
+from uie_unfold.correction.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.correction.scene import Scene, find_scene
 from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
-from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.correction.thumbnail import SAMPLES, Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.models.runtime import Session
@@ -91,6 +92,11 @@ class Model:
         return Explanation(prior, tuple(stage.after_gain(scene.gain) for stage in stages))
 
 
+def samples_of(kind: Kind) -> int:
+    """Along each side of a pixel of the thumbnail that `Model.look` takes."""
+    return SCENE_SAMPLES if kind == "curves" else SAMPLES
+
+
 def _is_unseen(cells: np.ndarray) -> bool:
     # Most pictures are settled by their first cell.
     first_is_close = abs(cells[0, 0] - _NO_CHANGE).max() < 8 * _UNSEEN
@@ -104,24 +110,33 @@ def shipped_models() -> dict[str, Path]:
 
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
+    path = model_path(name)
+    return _load(path, path.stat().st_mtime_ns, device)
+
+
+def model_path(name: str | os.PathLike[str]) -> Path:
     if shipped := shipped_models().get(str(name).lower()):
-        return _load(shipped, 0, device)
+        return shipped
     path = Path(name)
     if path.suffix.lower() == ".safetensors" or (path / "best.safetensors").is_file():
         raise UserError(f"{name}: export it first, with `uie export {name} -o model.onnx`.")
     if not path.is_file():
         raise UserError(f"{name}: neither a file nor a model ({', '.join(shipped_models())}).")
-    return _load(path.absolute(), path.stat().st_mtime_ns, device)
+    return path.absolute()
 
 
 @lru_cache(maxsize=4)
 def _load(path: Path, _modified: int, device: str) -> Model:
-    serialized = path.read_bytes()
+    return parse_model(path.read_bytes(), path, device)
+
+
+def parse_model(serialized: bytes, path: object, device: str = "cpu") -> Model:
+    """`path` names it in messages."""
     try:
         session = Session(serialized, device)
         version = int(session.notes[FORMAT_KEY])
     except (ValueError, KeyError) as error:
-        raise UserError(f"{path}: not a model written by `uie export`.") from error
+        raise UserError(f"{path}: not a model that `uie export` wrote for --model.") from error
     # Version 1 had two kinds, and did not say which.
     shown = "pixels" if session.outputs[-1].shape[1] == 3 else "matrices"
     declared = session.notes.get(KIND_KEY, shown)

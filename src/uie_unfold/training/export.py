@@ -3,12 +3,14 @@
 import json
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 import onnx
 import torch
-from torch import nn
+from onnx import numpy_helper
+from torch import Tensor, nn
 
 from uie_unfold.models.model import (
     FORMAT_KEY,
@@ -20,6 +22,9 @@ from uie_unfold.models.model import (
     Model,
 )
 from uie_unfold.training.config import TrainingConfig
+
+HALF = ".half"  # ends the name of a tensor that is stored in half precision
+_LARGE = 256  # numbers in a tensor
 
 
 def as_model(network: nn.Module, config: TrainingConfig) -> Model:
@@ -35,16 +40,21 @@ def as_model(network: nn.Module, config: TrainingConfig) -> Model:
     return Model(run, kind, head.thumbnail if head else config.size)
 
 
-def export_onnx(network: nn.Module, config: TrainingConfig) -> bytes:
-    """`as_model`, as a file for ONNX Runtime."""
-    described = as_model(network, config)
+def traced(
+    module: nn.Module,
+    inputs: dict[str, Tensor],
+    outputs: Sequence[str],
+    free: dict[str, dict[int, str]] | None = None,
+) -> onnx.ModelProto:
+    """`free` names the inputs' axes that may have any length."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.eval(),
-            (torch.zeros(1, 3, described.side, described.side),),
-            input_names=[INPUT],
-            output_names=OUTPUTS,
+            module.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=free and tuple(map(free.get, inputs)),
             opset_version=18,
             verbose=False,
         )
@@ -54,6 +64,25 @@ def export_onnx(network: nn.Module, config: TrainingConfig) -> bytes:
     # The exporter's notes hold stack traces, with the paths of this machine.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         del part.metadata_props[:]
+    return model
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Store the large weights in half precision. They are widened again when loaded."""
+    for tensor in graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= _LARGE:
+            name, values = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(numpy_helper.from_array(values, name + HALF))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+
+
+def export_onnx(network: nn.Module, config: TrainingConfig, *, half: bool = False) -> bytes:
+    """`as_model`, as a file for ONNX Runtime."""
+    described = as_model(network, config)
+    model = traced(network, {INPUT: torch.zeros(1, 3, described.side, described.side)}, OUTPUTS)
+    if half:
+        _halve(model.graph)
     notes = {FORMAT_KEY: str(FORMAT_VERSION), "uie-unfold.config": json.dumps(asdict(config))}
     onnx.helper.set_model_props(model, notes | {KIND_KEY: described.kind})
     return model.SerializeToString()

@@ -17,6 +17,7 @@ from uie_unfold.training.look import casts, distance, look
 SIGMA = 1.5
 TILE = 7  # ±2σ of SSIM's window
 TILES = 6  # along each side
+_PAPERS = LossConfig()
 
 
 def _window(side: int, like: Tensor) -> Tensor:
@@ -69,10 +70,14 @@ def _over_stages(losses: list[Tensor], weights: LossConfig) -> Tensor:
     return weights.early_stages * (losses[0] + losses[1]) + losses[2]
 
 
-def pixel_loss(result: Unfolded, target: Tensor, weights: LossConfig) -> Tensor:
-    """For a network that returns images."""
-    losses = [_fidelity(image, target, ssim(image, target), weights) for image in result[1:]]
-    return _over_stages(losses, weights)
+def paper_loss(result: Tensor, target: Tensor, weights: LossConfig = _PAPERS) -> Tensor:
+    """MSE + 0.4·(1 − SSIM) of (batch, 3, height, width) in [0, 1] (eqs. 13 to 15)."""
+    return _fidelity(result, target, ssim(result, target), weights)
+
+
+def pixel_loss(result: Unfolded, target: Tensor, weights: LossConfig = _PAPERS) -> Tensor:
+    """`paper_loss` over the stages of a network that returns images."""
+    return _over_stages([paper_loss(image, target, weights) for image in result[1:]], weights)
 
 
 def correction_loss(
@@ -109,7 +114,7 @@ def correction_loss(
             image = torch.lerp(image, target, hidden)
         losses.append(_fidelity(image, target, tile_ssim(image, target), weights))
     grid = result.stage3
-    rough = grid.diff(dim=2).square().mean() + grid.diff(dim=3).square().mean()
+    rough = sum(grid.diff(dim=axis).square().mean() for axis in (2, 3) if cells > 1)
     total = (
         _over_stages(losses, weights)
         + weights.smooth * rough

@@ -1,4 +1,4 @@
-"""Square float RGB pictures in [0, 1], and the coarse maps that targets are made with."""
+"""Float RGB pictures in [0, 1], and the coarse maps that targets are made with."""
 
 from functools import cache
 
@@ -7,7 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
+from uie_unfold.correction.colorspace import LUMA
+
 Picture = NDArray[np.float32]
+Shape = int | tuple[int, ...]  # a square's side, or a height and a width
 
 CELLS = 16  # along each side of a coarse map
 
@@ -24,7 +27,8 @@ def to_image(picture: Picture) -> Image.Image:
 
 def luma(picture: Picture) -> Picture:
     """BT.601 brightness, keeping the channel axis."""
-    return 0.299 * picture[..., :1] + 0.587 * picture[..., 1:2] + 0.114 * picture[..., 2:]
+    red, green, blue = LUMA.tolist()
+    return red * picture[..., :1] + green * picture[..., 1:2] + blue * picture[..., 2:]
 
 
 def tinted(plane: Picture, color: ArrayLike) -> Picture:
@@ -37,9 +41,13 @@ def saturate(picture: Picture, gain: float) -> Picture:
     return grey + np.float32(gain) * (picture - grey)
 
 
-def _along_both_axes(weights: np.ndarray, picture: np.ndarray) -> Picture:
+def _along_both_axes(down: np.ndarray, across: np.ndarray, picture: np.ndarray) -> Picture:
     planes = np.ascontiguousarray(np.atleast_3d(picture).transpose(2, 0, 1), np.float32)
-    return (weights @ planes @ weights.T).transpose(1, 2, 0)
+    return (down @ planes @ across.T).transpose(1, 2, 0)
+
+
+def sides(shape: Shape) -> tuple[int, int]:
+    return (shape, shape) if isinstance(shape, int) else (shape[0], shape[1])
 
 
 @cache
@@ -54,9 +62,10 @@ def _blurring(side: int, sigma: float) -> np.ndarray:
     return gaussian_filter1d(np.eye(side, dtype=np.float32), sigma, axis=0, mode="nearest")
 
 
-def resized(picture: np.ndarray, side: int) -> Picture:
-    """(side, side, channels): smoothly enlarged, or shrunk to means."""
-    return _along_both_axes(_resampling(len(picture), side), picture)
+def resized(picture: np.ndarray, shape: Shape) -> Picture:
+    """(height, width, channels): smoothly enlarged, or shrunk to means."""
+    down, across = map(_resampling, picture.shape, sides(shape))
+    return _along_both_axes(down, across, picture)
 
 
 def cell_means(picture: np.ndarray) -> Picture:
@@ -64,7 +73,8 @@ def cell_means(picture: np.ndarray) -> Picture:
 
 
 def blurred(picture: np.ndarray, sigma: float) -> Picture:
-    return _along_both_axes(_blurring(len(picture), sigma), picture)
+    weights = _blurring(len(picture), sigma)
+    return _along_both_axes(weights, weights, picture)
 
 
 def ramp(values: np.ndarray, zero: float, one: float) -> Picture:
@@ -72,6 +82,6 @@ def ramp(values: np.ndarray, zero: float, one: float) -> Picture:
     return np.clip((values - zero) / (one - zero), 0, 1, dtype=np.float32)
 
 
-def smooth_field(rng: np.random.Generator, side: int) -> Picture:
+def smooth_field(rng: np.random.Generator, shape: Shape) -> Picture:
     """Smooth noise of about unit spread."""
-    return resized(rng.normal(size=(3, 3)), side)
+    return resized(rng.normal(size=(3, 3)), shape)

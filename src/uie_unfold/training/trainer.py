@@ -163,6 +163,8 @@ class Trainer:
         local = torch.tensor([loss.item(), time.perf_counter() - started], device=loss.device)
         mean_loss, seconds = accelerator.reduce(local, "mean").tolist()
         if not math.isfinite(mean_loss):
+            if progress.step == 0:  # no step has been taken
+                raise UserError("The first loss is not finite. Check the config and --from.")
             raise UserError(f"Training diverged at step {progress.step}. Lower the learning rate.")
         self.progress = replace(
             progress,

@@ -1,4 +1,4 @@
-"""Put a clean scene under water, and photograph it. Arrays are square float sRGB in [0, 1].
+"""Put a clean scene under water, and photograph it. Arrays are float sRGB in [0, 1].
 
 In linear light, I = J·E·exp(−β·d) + B·(1 − exp(−β_b·d)): the scene J, lit by E, fades with
 distance d while the water's own colour B builds up.
@@ -12,10 +12,12 @@ from PIL import Image
 
 from uie_unfold.training.pictures import (
     Picture,
+    Shape,
     cell_means,
     luma,
     resized,
     saturate,
+    sides,
     smooth_field,
     to_image,
     to_picture,
@@ -70,23 +72,22 @@ class Dive:
         )
 
 
-def spotlight(rng: np.random.Generator, side: int, size: float = 1.0) -> Picture:
+def spotlight(rng: np.random.Generator, shape: Shape, size: float = 1.0) -> Picture:
     """A lamp's pool of light, 1 at its centre."""
-    ramp = np.linspace(0, 1, side, dtype=np.float32)
-    row, column = (ramp - np.float32(rng.uniform(0.3, 0.7)) for _ in range(2))
+    ramps = (np.linspace(0, 1, side, dtype=np.float32) for side in sides(shape))
+    row, column = (ramp - np.float32(rng.uniform(0.3, 0.7)) for ramp in ramps)
     radius = np.float32(size * rng.uniform(0.15, 0.45))
     return np.exp(-(((row[:, None] ** 2 + column**2) / radius**2) ** 1.5))[..., None]
 
 
 def relative_distance(scene: Picture, rng: np.random.Generator) -> Picture:
     """A guess that follows the scene: what is high in the frame or smooth and blue is far."""
-    side = len(scene)
     small = cell_means(scene[..., 2:] - scene[..., :1])
-    height = np.linspace(1, -1, side, dtype=np.float32)[:, None, None]
+    height = np.linspace(1, -1, len(scene), dtype=np.float32)[:, None, None]
     logarithm = (
         rng.uniform(0, 1.1) * height
-        + rng.uniform(0, 1.5) * resized(small - small.mean(), side)
-        + 0.2 * smooth_field(rng, side)
+        + rng.uniform(0, 1.5) * resized(small - small.mean(), scene.shape)
+        + 0.2 * smooth_field(rng, scene.shape)
     )
     return np.exp(logarithm)
 
@@ -101,7 +102,7 @@ def submerge(scene: Picture, dive: Dive, rng: np.random.Generator) -> Picture:
     daylight /= daylight.max()
     light = daylight
     if dive.lamp:
-        beam = spotlight(rng, len(scene))
+        beam = spotlight(rng, scene.shape)
         light = 0.5 * daylight + dive.lamp * beam * np.exp(-absorption * dive.distance / 2)
     reach = np.exp(-(absorption + dive.haze)[:, None, None] * distance[..., 0]).transpose(1, 2, 0)
     direct = scene**_GAMMA * light * reach

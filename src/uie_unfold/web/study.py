@@ -30,7 +30,8 @@ class Rated(Shown):
 
 
 def study_app(trials: Trials, ratings: Ratings) -> FastAPI:
-    app = create_app("study")
+    trials.check()
+    app, study = create_app("study"), ratings.begin(trials)
 
     def find(shown: Shown) -> Trial:
         trial = trials.for_participant(ratings.join(shown.name)).get(shown.trial)
@@ -41,11 +42,14 @@ def study_app(trials: Trials, ratings: Ratings) -> FastAPI:
     @app.post("/api/next")
     def next_trial(participant: Participant) -> dict[str, object]:
         order = trials.for_participant(ratings.join(participant.name))
-        rated = ratings.rated(participant.name)
-        left = [code for code, trial in order.items() if trial not in rated]
+        codes = {trial: code for code, trial in order.items()}
+        rated = [
+            codes.pop(trial) for trial in ratings.rated(study, participant.name) if trial in codes
+        ]
         return {
-            "trial": next(iter(left), None),
-            "done": len(order) - len(left),
+            "trial": next(iter(codes.values()), None),
+            "last": rated[-1] if rated else None,
+            "done": len(rated),
             "total": len(order),
         }
 
@@ -55,7 +59,12 @@ def study_app(trials: Trials, ratings: Ratings) -> FastAPI:
 
     @app.post("/api/ratings")
     def rate(rated: Rated) -> dict[str, object]:
-        ratings.add(rated.name, find(rated), rated.score)
+        ratings.add(study, rated.name, find(rated), rated.score)
         return next_trial(rated)
+
+    @app.post("/api/undo")
+    def undo(shown: Shown) -> dict[str, object]:
+        ratings.remove(study, shown.name, find(shown))
+        return next_trial(shown)
 
     return app

@@ -1,0 +1,157 @@
+"""`uie evaluate`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from uie_unfold.cli import options
+from uie_unfold.cli.output import progress_bar, say, show_table
+from uie_unfold.errors import UserError
+from uie_unfold.files import atomic
+
+if TYPE_CHECKING:
+    from uie_unfold.datasets.pairs import Pair
+    from uie_unfold.evaluation.methods import Method, Saved
+    from uie_unfold.evaluation.protocol import Metric
+    from uie_unfold.evaluation.table import Results
+
+    Work = dict[str, tuple[list[Pair], dict[str, Method | Saved]]]  # by dataset
+
+Lpips = Annotated[Literal["vgg", "alex"] | None, Option(help="Add LPIPS in this form.")]
+_NAMED = "[NAME=]FOLDER"
+
+
+def perceptual(form: str | None) -> "tuple[str, Metric] | None":
+    if form is None:
+        return None
+    from uie_unfold.evaluation.lpips import load_lpips
+
+    return f"lpips_{form}", load_lpips(form)
+
+
+def with_progress(pairs: list["Pair"]) -> Iterator["Pair"]:
+    with progress_bar() as update:
+        for index, pair in enumerate(pairs):
+            update(index / len(pairs), pair.name)
+            yield pair
+
+
+def _named(given: list[str], *, folders: bool = True) -> dict[str, str]:
+    """Each is NAME=PATH, or is named for itself."""
+    named: dict[str, str] = {}
+    for text in dict.fromkeys(given):
+        name, path = text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text)
+        name = name or (Path(path).resolve().name if folders else path)
+        if named.setdefault(name, path) != path:
+            raise UserError(f"Two inputs are called {name}. Give each a name, as in NAME={path}.")
+    return named
+
+
+def _work(
+    data: list[str], models: list[str], predictions: list[str], targets: Path | None
+) -> "Work":
+    from uie_unfold.datasets.pairs import evaluation_pairs, pair_folders, subfolder, unpaired
+    from uie_unfold.evaluation.methods import Saved, load_method
+
+    folders = {name: Path(path) for name, path in _named(predictions).items()}
+    if data and not targets:
+        datasets = {name: evaluation_pairs(Path(path)) for name, path in _named(data).items()}
+    elif folders and not (data or models):
+        first = next(iter(folders.values()))
+        pairs = pair_folders(first, targets) if targets else unpaired(first)
+        datasets = {(targets or first).resolve().name: pairs}
+    else:
+        raise UserError(
+            "Give --data with --model or --predictions, or --predictions with --targets."
+        )
+    named = _named(models or ([] if folders else ["default"]), folders=False)
+    if twice := named.keys() & folders.keys():
+        raise UserError(f"Two methods are called {twice.pop()}. Name one, as in NAME=FOLDER.")
+    loaded = {name: load_method(path) for name, path in named.items()}
+    work: Work = {}
+    for dataset, pairs in datasets.items():
+        own = {name: subfolder(folder, dataset) for name, folder in folders.items()}
+        if len(datasets) == 1:
+            own = {name: found or folders[name] for name, found in own.items()}
+        saved = {name: Saved.of(folder, pairs) for name, folder in own.items() if folder}
+        if saved or loaded:
+            work[dataset] = pairs, {**saved, **loaded}
+    for name in folders.keys() - {name for _, methods in work.values() for name in methods}:
+        raise UserError(f"{folders[name]}: needs a folder for each of {', '.join(datasets)}.")
+    return work
+
+
+def _print(results: "Results") -> None:
+    from uie_unfold.evaluation.protocol import LABELS
+
+    for dataset, found in results.items():
+        metrics, cell = found[0].metrics, "{:.3f} ({:.3f}–{:.3f})"
+        show_table(
+            ["Method", *(LABELS[metric] for metric in metrics)],
+            ([e.name, *(cell.format(e.mean(m), *e.interval(m)) for m in metrics)] for e in found),
+        )
+        say(f"Means of {len(found[0].scores)} pictures of {dataset}, with 95% bootstrap intervals.")
+
+
+def evaluate(
+    more_models: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    data: Annotated[
+        list[str] | None,
+        Option(metavar=_NAMED, help="A dataset, or a folder with no references. Repeat for more."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(help="One or more: a shipped model, input, grey-world, udcp, fusion, or a path."),
+    ] = None,
+    predictions: Annotated[
+        list[str] | None, Option(metavar=_NAMED, help="A method's saved outputs. Repeat for more.")
+    ] = None,
+    targets: Annotated[Path | None, Option(help="References, in place of --data.")] = None,
+    native: Annotated[bool, Option("--native", help="Score at each picture's own size.")] = False,
+    lpips: Lpips = None,
+    no_reference: Annotated[
+        bool, Option("--no-reference", help="Add UIQM and UCIQE even where there are references.")
+    ] = False,
+    table: Annotated[Path | None, Option(help="Write one table to this .md or .tex.")] = None,
+    csv: Annotated[Path | None, Option(help="Write each picture's scores to this .csv.")] = None,
+    html: Annotated[Path | None, Option(help="Write a report with pictures to this .html.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score models and saved outputs side by side, on one dataset or several."""
+    from uie_unfold.evaluation import protocol, report
+    from uie_unfold.evaluation.table import latex, markdown
+
+    for path, suffixes in ((csv, (".csv",)), (html, (".html", ".htm")), (table, (".md", ".tex"))):
+        if path and path.suffix.lower() not in suffixes:
+            raise UserError(f"{path}: the name must end in {' or '.join(suffixes)}.")
+    work = _work(data or [], [*(model or []), *(more_models or [])], predictions or [], targets)
+    if html and len(work) > 1:
+        raise UserError("--html shows one dataset. Use --table for several.")
+    if lpips and any(pairs[0].target is None for pairs, _ in work.values()):
+        raise UserError("LPIPS needs references, and these pictures have none.")
+    size = None if native else protocol.SIZE
+    rules = protocol.Protocol(size=size, lpips=perceptual(lpips), no_reference=no_reference)
+    results = {
+        dataset: protocol.evaluate(methods, with_progress(pairs), rules)
+        for dataset, (pairs, methods) in work.items()
+    }
+    first = next(iter(results.values()))
+    if table:
+        with atomic(table) as partial:
+            write = markdown if table.suffix.lower() == ".md" else latex
+            partial.write_text(write(results), encoding="utf-8", errors="replace")
+    if csv:
+        report.write_scores(csv, results)
+    if html:
+        report.write_report(html, first, rules, show_input=bool(data))
+    if not as_json:
+        _print(results)
+        return
+    each = {
+        name: {"models": {e.name: e.summary() for e in found}} for name, found in results.items()
+    }
+    one = next(iter(each.values())) if data or len(first) > 1 else first[0].summary()
+    print(json.dumps({"size": size, **({"datasets": each} if len(each) > 1 else one)}, indent=1))

@@ -1,0 +1,36 @@
+"""Trained weights as a module from pictures to pictures."""
+
+import os
+
+from torch import Tensor, nn
+
+from uie_unfold.network.whole import enlarge, shrink
+from uie_unfold.training.export import as_model
+from uie_unfold.training.storage import load_weights
+
+
+class Restorer(nn.Module):
+    """Maps (batch, 3, height, width) sRGB in [0, 1] to the same, differentiably, at any size.
+
+    `weights` is a shipped model's name, a weights file or a run's folder. `network` is the
+    `UnfoldingNetwork` inside, which sees pictures of `side` × `side`. It starts in `eval` mode.
+    """
+
+    def __init__(self, weights: str | os.PathLike[str] = "default") -> None:
+        super().__init__()
+        self.network, self.config = load_weights(weights)
+        described = as_model(self.network, self.config)
+        self.kind, self.side = described.kind, described.side
+        self.eval()
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        if pictures.ndim != 4 or pictures.shape[1] != 3 or not pictures.is_floating_point():
+            raise ValueError(
+                f"Expected (batch, 3, height, width) floats in [0, 1], got {pictures.dtype} "
+                f"{tuple(pictures.shape)}."
+            )
+        thumbnails = shrink(pictures, self.side, self.kind)
+        output = self.network(thumbnails).stage3
+        if self.kind == "pixels" and pictures.shape == output.shape:
+            return output.clamp(0, 1)
+        return enlarge(pictures, thumbnails, output, self.kind)
