@@ -8,6 +8,7 @@ from benchmarks import (
     SHARED,
     harm,
     memory,
+    pages,
     paper,
     picture,
     quality,
@@ -28,6 +29,8 @@ models = options.model or ["default"]
 
 REPORTS = {
     "speed": partial(speed.report, options.rounds),
+    "studio": pages.studio,
+    "live": pages.live,
     "memory": memory.report,
     "quality": partial(quality.report, models[0]),
     "picture": partial(picture.report, models, options.sheets),

@@ -1,5 +1,6 @@
 """`uie live`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,8 +15,12 @@ _STATUS_EVERY = 2.0  # seconds
 
 @options.with_edit(*(name for name in SLIDERS if name != "denoise"))
 def live(
-    source: Annotated[str, Argument(help="A camera's number, an RTSP or UDP URL, or a file.")],
+    source: Annotated[str, Argument(help="A camera's number, a stream's URL or .sdp, or a clip.")],
     to: Annotated[str | None, Option(help="Send to this stream URL, in place of a page.")] = None,
+    record: Annotated[
+        Path | None, Option(help="Also write the result to this .mp4, .mov, .mkv or .ts.")
+    ] = None,
+    overwrite: options.Overwrite = False,
     edit: Edit = UNEDITED,
     model: options.ModelName = "default",
     correction: options.Saved = None,
@@ -28,7 +33,9 @@ def live(
     from uie_unfold.jobs.settings import Settings
 
     settings = Settings(model=model, device=device, edit=edit, correction=options.saved(correction))
-    feed = LiveFeed(source, settings, to)
+    if record:
+        options.new_file(record, overwrite=overwrite, inputs=[Path(source)])
+    feed = LiveFeed(source, settings, to, record)
     feed.start()
     try:
         if to:
@@ -45,5 +52,5 @@ def live(
             serve(live_app(feed), listen(port), browser=browser, announce=say)
     finally:
         feed.stop()
-    if feed.error:
-        raise UserError(feed.error)
+    if fault := feed.error or feed.recording_error:
+        raise UserError(fault)

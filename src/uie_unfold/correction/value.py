@@ -323,6 +323,17 @@ class Correction:
             steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
         return replace(self, steps=steps, detail=0.0)
 
+    def for_bgr(self, picture: Picture) -> "Correction":
+        """For this picture's pixels with blue first, as OpenCV holds them."""
+        settled = self.for_part(picture, np.eye(2, 3))
+        steps = [
+            replace(
+                s, matrices=s.matrices[:, :, ::-1][..., [2, 1, 0, 3]], slopes=s.slopes[..., ::-1]
+            )
+            for s in settled.steps
+        ]
+        return replace(settled, steps=steps)
+
     def to_json(self) -> str:
         return stored.to_json(vars(self))
 

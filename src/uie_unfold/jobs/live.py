@@ -1,10 +1,10 @@
 """A live feed. One thread receives and one enhances, and each keeps only the newest frame."""
 
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -17,6 +17,7 @@ from uie_unfold.jobs.stream import StreamEnhancer
 from uie_unfold.media.video import streams
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
+from uie_unfold.media.video.sinks import Sink
 
 _RETRY = 0.5  # seconds
 _Value = TypeVar("_Value")
@@ -54,21 +55,35 @@ class LiveFrame:
 
 
 class LiveFeed:
-    """Runs from `start` until `stop`, or until a file ends."""
+    """Runs from `start` until `stop`. A file that is sent on plays once, and then the feed ends.
 
-    def __init__(self, source: str, settings: Settings, to: str | None = None) -> None:
+    Otherwise a file plays each time that `play` is called.
+    """
+
+    def __init__(
+        self, source: str, settings: Settings, to: str | None = None, record: Path | None = None
+    ) -> None:
         streams.check_source(source)
         self._source, self._settings, self.name = source, settings, streams.public_name(source)
-        self._sink = streams.StreamSink(to) if to else None
-        self._enhancer = StreamEnhancer(model=settings.load_model())
-        self._received, self.enhanced = Newest[LiveFrame](), Newest[LiveFrame]()
+        self._sink = Sink.stream(to) if to else None
+        self._recording = Sink.file(record) if record else None
+        self._enhancer = StreamEnhancer(
+            model=settings.model, device=settings.device, correction=settings.correction
+        )
+        self._received = Newest[LiveFrame]()
+        self.enhanced = Newest[tuple[LiveFrame, LiveFrame]]()  # before and after
         self._recent = deque[tuple[float, float]](maxlen=60)  # when each frame left, and its delay
-        self._source_ended, self.ended = threading.Event(), threading.Event()
-        self._state, self._sink_fault, self._dropped = "Connecting", "", 0
+        self._source_ended, self.ended, self._wanted = (threading.Event() for _ in range(3))
+        self._state = "Ready" if streams.is_file(source) else "Connecting"
+        self._sink_fault, self._dropped, self._retry_at = "", 0, 0.0
         self.error: str | None = None
+        self.recording_error: str | None = None
         self._threads = [
             threading.Thread(target=t, daemon=True) for t in (self._receive, self._enhance)
         ]
+
+    def play(self) -> None:
+        self._wanted.set()
 
     def start(self) -> None:
         for thread in self._threads:
@@ -85,32 +100,50 @@ class LiveFeed:
         rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0
         return {
             "source": self.name,
-            "state": self.error or self._sink_fault or self._state,
+            "state": self.error or self.recording_error or self._sink_fault or self._state,
+            "recording": bool(self._recording) and not self.recording_error,
             "fps": round(rate, 1),
             "delay_ms": round(1000 * sum(delay for _, delay in recent) / max(len(recent), 1)),
             "dropped": self._dropped,
         }
 
     def _file_frames(self) -> Iterator[av.VideoFrame]:
-        with open_clip(Path(self._source)) as clip:
-            began = time.monotonic()
-            for frame in clip.frames():
-                self.ended.wait(began + clip.time(frame) - time.monotonic())
-                yield frame
+        while not self.ended.is_set():
+            if not (self._sink or self._wanted.wait(0.1)):
+                continue
+            with open_clip(Path(self._source)) as clip:
+                began = None
+                for frame in clip.frames():
+                    if began is None:  # compiling and the first estimate must cost no frames
+                        self._corrected(LiveFrame(frame, FrameFormat.of(frame), time.monotonic()))
+                        began = time.monotonic() - clip.time(frame)
+                    self.ended.wait(began + clip.time(frame) - time.monotonic())
+                    yield frame
+            if self._sink:
+                return
+            self._wanted.clear()
+            self._state = "Ended"
 
     def _stream_frames(self) -> Iterator[av.VideoFrame]:
         while not self.ended.is_set():
-            reason = "the source ended"
+            reason, shown = "no data", -math.inf
             try:
-                with streams.open_live(self._source) as container:
-                    for packet in streams.live_packets(container, self.ended):
-                        with suppress(av.InvalidDataError):  # lost packets heal at a key frame
-                            yield from (f for f in packet.decode() if isinstance(f, av.VideoFrame))
+                for frame in streams.live_frames(self._source, self.ended):
+                    if frame:
+                        shown = time.monotonic()
+                        yield frame
+                    elif self.ended.is_set():
+                        return
+                    elif time.monotonic() > shown + _RETRY:
+                        self._state = "Waiting for an H.264 or H.265 key frame"
+            except av.ProtocolNotFoundError:
+                raise
             except av.FFmpegError as error:
                 # Its full text holds the URL.
-                reason = "no data" if isinstance(error, av.ExitError) else str(error.strerror)
+                reason = reason if isinstance(error, av.ExitError) else str(error.strerror)
+                self.ended.wait(_RETRY)
             self._state = f"Reconnecting ({reason})"
-            self.ended.wait(_RETRY)
+            self.ended.wait(_RETRY / 10)
 
     def _receive(self) -> None:
         try:
@@ -138,28 +171,37 @@ class LiveFeed:
                     break
         except Exception as error:
             self._fail(error)
-        if self._sink:
-            self._sink.close()
+        for sink in filter(None, (self._sink, self._recording)):
+            sink.close()
         self.ended.set()
 
     def _fail(self, error: Exception) -> None:
         safe = isinstance(error, UserError | OSError | av.FFmpegError)  # no URL in their reasons
         self.error = f"{self.name}: {explain(error) if safe else type(error).__name__}"
 
+    def _corrected(self, received: LiveFrame) -> av.VideoFrame:
+        form, frame = received.form, received.frame
+        automatic = self._enhancer.follow(form.picture(frame), form.sensor, received.arrived)
+        return form.corrected(frame, self._settings.adjusted(automatic), keep=True)
+
     def _deliver(self, received: LiveFrame) -> None:
-        form, arrived = received.form, received.arrived
-        if self._settings.correction:
-            correction = self._settings.correction.on(form.sensor)
-        else:
-            correction = self._enhancer.follow(form.picture(received.frame), arrived)
-        frame = form.corrected(received.frame, self._settings.adjusted(correction))
-        if self._sink:
+        """Neither output can stop the other, or the page."""
+        frame, form, arrived = self._corrected(received), received.form, received.arrived
+        self.enhanced.put((received, LiveFrame(frame, form, arrived)))
+        if self._sink and arrived >= self._retry_at:
             try:
                 self._sink.send(frame, form, arrived)
                 self._sink_fault = ""
+            except av.ProtocolNotFoundError:
+                raise
             except av.FFmpegError as error:
+                self._sink.close()
                 self._sink_fault = f"Reconnecting the output ({error.strerror})"
-                self.ended.wait(_RETRY)
-                return
-        self.enhanced.put(LiveFrame(frame, form, arrived))
-        self._recent.append((time.monotonic(), time.monotonic() - arrived))
+                self._retry_at = time.monotonic() + _RETRY
+        if not self._sink_fault:
+            self._recent.append((time.monotonic(), time.monotonic() - arrived))
+        if self._recording and not self.recording_error:
+            try:
+                self._recording.send(frame, form, arrived)
+            except av.FFmpegError as error:
+                self.recording_error = f"The recording stopped: {explain(error)}"

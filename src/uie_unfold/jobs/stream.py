@@ -6,42 +6,60 @@ from time import monotonic
 
 import numpy as np
 
+from uie_unfold.correction.edit import UNEDITED, Edit
+from uie_unfold.correction.orientation import Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction, check_pixels
 from uie_unfold.jobs.steady import Tracker
-from uie_unfold.models.model import Model, load_model
+from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
+from uie_unfold.models.model import load_model
 
 _INTERVAL = 0.1  # seconds between estimates: with nothing to look ahead to, they go stale sooner
 _GLIDE = 0.05  # seconds over which each new estimate is eased in
 
 
 class StreamEnhancer:
-    """Steady colour for a camera's frames. Use one for each stream, from one thread."""
+    """Steady colour for a camera's frames. Use one for each stream, from one thread.
+
+    `edit` may be replaced between frames. A `correction` takes the place of the model.
+    """
 
     def __init__(
-        self, *, strength: float = 1.0, model: str | os.PathLike[str] | Model = "default"
+        self,
+        *,
+        model: str | os.PathLike[str] = "default",
+        device: str = "cpu",
+        edit: Edit = UNEDITED,
+        correction: Correction | None = None,
+        bgr: bool = False,
+        **sliders: float | None,
     ) -> None:
-        self.strength = strength
-        self._tracker = Tracker(model if isinstance(model, Model) else load_model(model))
+        self.edit, self._bgr = edit.changed(**sliders), bgr
+        self._source = correction or Tracker(load_model(model, device=device))
         self._shown = self._target = Correction.identity()
         self._time = self._estimated = -math.inf
 
     def enhance(self, frame: np.ndarray, *, time: float | None = None) -> np.ndarray:
-        """Correct an RGB frame. `time` is in seconds, and defaults to the clock."""
-        check_pixels(frame)
-        return self.follow(Picture.of(frame), monotonic() if time is None else time).apply(frame)
+        """A corrected frame of the same shape. `time` is in seconds, and defaults to the clock."""
+        grey = isinstance(frame, np.ndarray) and frame.ndim in (2, 3) and is_grey(frame)
+        pixels = as_rgb(frame) if grey else frame
+        check_pixels(pixels)
+        planes, (height, width) = Picture.of(pixels).planes, pixels.shape[:2]
+        picture = Picture([*planes[2::-1], *planes[3:]] if self._bgr else planes)
+        sensor, now = Sensor(f"{width}×{height}"), monotonic() if time is None else time
+        correction = self.follow(picture, sensor, now).adjusted(self.edit, denoise=0).turned(1)
+        result = (correction.for_bgr(picture) if self._bgr else correction).apply(pixels)
+        return Photo(pixels=result, format="array", grey=grey).samples().reshape(frame.shape)
 
-    def follow(self, picture: Picture, time: float) -> Correction:
-        """The Correction for the next frame."""
-        cut = self._tracker.is_cut(picture) or time < self._time
+    def follow(self, picture: Picture, sensor: Sensor, time: float) -> Correction:
+        """The Correction for the next frame, before the edit."""
+        if isinstance(tracker := self._source, Correction):
+            return tracker.on(sensor)
+        cut = tracker.is_cut(picture) or time < self._time
         if cut or time - self._estimated >= _INTERVAL - 1e-3:
-            self._target = self._tracker.update(picture, time, restart=cut)
+            self._target = tracker.update(picture, time, restart=cut)
             self._estimated = time
-        if cut:
-            self._shown = self._target
-        else:
-            self._shown = self._shown.blend(
-                self._target, 1 - math.exp((self._time - time) / _GLIDE)
-            )
+        share = 1 - math.exp(min(self._time - time, 0) / _GLIDE)
+        self._shown = self._target if cut else self._shown.blend(self._target, share)
         self._time = time
-        return self._shown.for_exposure(self._tracker.flicker).adjusted(strength=self.strength)
+        return self._shown.for_exposure(tracker.flicker)

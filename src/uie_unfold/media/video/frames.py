@@ -125,10 +125,12 @@ class FrameFormat:
         """Upright, as models take it."""
         return Picture(self.planes(frame), self.space, self.layout).upright(self.orientation)
 
-    def corrected(self, frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
-        """A frame for the encoder, with the same timing."""
+    def corrected(
+        self, frame: av.VideoFrame, correction: Correction, *, keep: bool = False
+    ) -> av.VideoFrame:
+        """A frame for the encoder, with the same timing. Without `keep`, `frame` may be reused."""
         source = self.planes(frame)
-        if frame.interlaced_frame and (frame.width, frame.height) == self.size:
+        if frame.interlaced_frame and not keep and (frame.width, frame.height) == self.size:
             # The field order can't be set on a new frame, so this one is used again.
             source = [plane.copy() for plane in source]
             result = frame.reformat(format=self.name)

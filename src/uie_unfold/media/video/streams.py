@@ -1,10 +1,10 @@
-"""Live sources and sinks: cameras and stream URLs."""
+"""Live sources: cameras and stream URLs."""
 
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
+from itertools import chain, takewhile
 from pathlib import Path
 from threading import Event
 from time import monotonic
@@ -12,57 +12,72 @@ from time import monotonic
 import av
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.video import rtp, udp
 from uie_unfold.media.video.demux import LENIENT
-from uie_unfold.media.video.encoder import Encoding, open_encoder
-from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
 
 _TIMEOUTS = (8.0, 3.0)  # seconds to connect, and of silence before a source counts as lost
-_SOURCE_SCHEMES = ("rtsp", "rtsps", "udp", "rtp", "tcp", "srt", "rtmp", "rtmps", "http", "https")
-_MUXERS = {"udp": "mpegts", "tcp": "mpegts", "srt": "mpegts", "rtp": "rtp_mpegts", "rtsp": "rtsp"}
-_MUXERS |= {"rtmp": "flv", "rtmps": "flv"}
+_DATAGRAMS = ("udp", "rtp")
+_SOURCE_SCHEMES = (*_DATAGRAMS, "rtsp", "rtsps", "tcp", "rtmp", "rtmps", "http", "https")
 _CAMERA = re.compile(r"\d+|/dev/video\d+|video=.+")
-_TICK = Fraction(1, 90000)
 
 
-def _scheme(address: str) -> str:
+def scheme_of(address: str) -> str:
     scheme, found, _ = address.partition("://")
     return scheme.lower() if found else ""
 
 
+def _is_description(address: str) -> bool:
+    return not scheme_of(address) and address.lower().endswith(".sdp")
+
+
 def is_file(address: str) -> bool:
-    return not _scheme(address) and not _CAMERA.fullmatch(address)
+    return not (scheme_of(address) or _CAMERA.fullmatch(address) or _is_description(address))
 
 
 def public_name(address: str) -> str:
     """Safe to show: of a URL, only the scheme and host, since paths and queries hold keys too."""
-    if not _scheme(address):
+    if not scheme_of(address):
         return "the source" if "@" in address or "?" in address else address
     authority, *rest = re.split(r"[/?#]", address.partition("://")[2], maxsplit=1)
     # With an @ further on, what looks like the host may be part of a password.
     host = "…" if "@" in "".join(rest) else authority.rpartition("@")[2]
-    return f"{_scheme(address)}://{host}"
+    return f"{scheme_of(address)}://{host}"
 
 
 def check_source(address: str) -> None:
-    if is_file(address) and not Path(address).is_file():
-        raise UserError(f"{public_name(address)}: not a file, a camera or a stream URL.")
-    if is_file(address):
-        try:
+    """Refuse at once what no amount of waiting would mend."""
+    if scheme_of(address) not in ("", *_SOURCE_SCHEMES):
+        raise UserError(f"A source URL must start with one of {', '.join(_SOURCE_SCHEMES)}.")
+    try:
+        if scheme_of(address) in _DATAGRAMS:
+            udp.bound(address).close()
+        elif (
+            not scheme_of(address)
+            and not _CAMERA.fullmatch(address)
+            and not Path(address).is_file()
+        ):
+            raise UserError("not a file, a camera or a stream URL.")
+        elif _is_description(address) and b"m=video" not in Path(address).read_bytes():
+            raise UserError("describes no video stream.")
+        elif is_file(address):
             with open_clip(Path(address)):
                 pass
-        except UserError as error:
-            raise UserError(f"{public_name(address)}: {error}") from error
-    if _scheme(address) not in ("", *_SOURCE_SCHEMES):
-        raise UserError(f"A source URL must start with one of {', '.join(_SOURCE_SCHEMES)}.")
+    except UserError as error:
+        raise UserError(f"{public_name(address)}: {error}") from error
 
 
 def open_live(address: str) -> av.container.InputContainer:
-    """A camera or a URL."""
-    if scheme := _scheme(address):
-        options = {"fflags": "nobuffer", "analyzeduration": "500000", "overrun_nonfatal": "1"}
-        if scheme.startswith("rtsp"):
-            options["rtsp_flags"] = "prefer_tcp"
+    """A camera, a URL or a stream's description."""
+    options = {"analyzeduration": "500000", "overrun_nonfatal": "1"}
+    if _is_description(address):
+        options |= {"protocol_whitelist": "file,udp,rtp", "max_delay": "100000"}
+        path = f"file:{Path(address).absolute()}"
+        return av.open(path, "r", "sdp", container_options=options, timeout=_TIMEOUTS, **LENIENT)
+    if scheme := scheme_of(address):
+        options |= {"fflags": "nobuffer"} | (
+            {"rtsp_flags": "prefer_tcp"} if "rtsp" in scheme else {}
+        )
         url = scheme + address[len(scheme) :]
         return av.open(url, "r", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if sys.platform == "darwin":
@@ -89,45 +104,22 @@ def live_packets(container: av.container.InputContainer, stop: Event) -> Iterato
             stop.wait(0.002)
 
 
-class StreamSink:
-    """Sends frames to a URL as low-delay H.264, or HEVC for 10 bits."""
+def _ffmpeg_frames(address: str, stop: Event) -> Iterator[av.VideoFrame]:
+    with open_live(address) as container:
+        for packet in live_packets(container, stop):
+            with suppress(av.InvalidDataError):  # lost packets heal at a key frame
+                yield from (frame for frame in packet.decode() if isinstance(frame, av.VideoFrame))
 
-    def __init__(self, address: str) -> None:
-        scheme = _scheme(address)
-        if scheme not in _MUXERS:
-            raise UserError(f"--to must start with one of {', '.join(_MUXERS)}.")
-        self._address, self._muxer = scheme + address[len(scheme) :], _MUXERS[scheme]
-        self._open: tuple[av.container.OutputContainer, av.VideoStream, FrameFormat] | None = None
-        self._began = 0.0
 
-    def send(self, frame: av.VideoFrame, form: FrameFormat, time: float) -> None:
-        """Connects when it has to. After an error, the next call connects afresh."""
-        try:
-            if self._open is None or self._open[2] != form:
-                self.close()
-                self._connect(form)
-                self._began = time
-            assert self._open is not None
-            output, stream, _ = self._open
-            frame.pts, frame.time_base = round((time - self._began) / _TICK), _TICK
-            output.mux(stream.encode(frame))
-        except av.FFmpegError:
-            self.close()
-            raise
-
-    def _connect(self, form: FrameFormat) -> None:
-        options = {"flush_packets": "1", "rw_timeout": "3000000", "omit_video_pes_length": "0"}
-        if self._address.startswith("udp"):
-            options["pkt_size"] = "1316"  # seven transport packets, within one Ethernet frame
-        output = av.open(self._address, "w", self._muxer, container_options=options)
-        encoding = Encoding(quality=75)
-        stream = encoding.add_stream(output, form, Fraction(30), _TICK, tune="zerolatency", g="30")
-        stream.codec_context.thread_type = "SLICE"  # frame threads add delay
-        self._open = output, stream, form
-        open_encoder(stream)
-
-    def close(self) -> None:
-        opened, self._open = self._open, None
-        if opened:
-            with suppress(av.FFmpegError):  # the other end is gone
-                opened[0].close()
+def live_frames(address: str, stop: Event) -> Iterator[av.VideoFrame | None]:
+    """Until the source is lost. None stands for data that gives no picture yet."""
+    if scheme_of(address) in _DATAGRAMS:
+        with udp.datagrams(address, _TIMEOUTS[1]) as arriving:
+            if (first := next(arriving, None)) is None:
+                return
+            if rtp.parse(first) and not rtp.is_transport(first):
+                bare = takewhile(lambda data: not rtp.is_transport(data), arriving)
+                yield from rtp.rtp_frames(chain([first], bare))
+                return
+        address = ("rtp" if rtp.parse(first) else "udp") + address[3:]
+    yield from _ffmpeg_frames(address, stop)

@@ -1,29 +1,72 @@
-import { $, ask, request } from "../api.js";
+// The figures are of what is drawn here, which is all that a pilot sees.
 
-const STATUS_MS = 500;
-const pause = () => new Promise((resolve) => setTimeout(resolve, STATUS_MS));
+import { $, ask, request, sleep } from "../api.js";
 
-async function showFrame(after) {
-  const response = await request(`/api/frame?after=${after}`);
-  document.body.classList.toggle("live", response.status === 200);
+const FROZEN_MS = 600;
+const WINDOW_MS = 2000; // over which the figures are taken
+const context = $("picture").getContext("2d", { alpha: false });
+let next = null; // the newest frame that is not drawn yet
+let drawn = []; // when each recent frame was, and its delay
+let newest = -Infinity; // when the frame on screen was decoded
+let status = { state: "Connecting" };
+let original = false;
+
+function draw() {
+  const { frame, decoded, original: before } = next;
+  const scale = Math.min((innerWidth * devicePixelRatio) / frame.codedWidth, 1);
+  const [width, height] = [frame.codedWidth, frame.codedHeight].map((side) => Math.round(side * scale));
+  if (width !== context.canvas.width || height !== context.canvas.height) Object.assign(context.canvas, { width, height });
+  context.drawImage(frame, 0, 0, width, height);
+  frame.close();
+  [next, newest] = [null, decoded];
+  drawn.push({ at: performance.now(), delay: performance.now() - decoded });
+  $("badge").hidden = !before;
+}
+
+async function fetchFrame(after) {
+  const wanted = original;
+  const response = await request(`/api/frame?after=${after}&original=${wanted}`);
   if (response.status !== 200) return after;
-  const bitmap = await createImageBitmap(await response.blob());
-  Object.assign($("picture"), { width: bitmap.width, height: bitmap.height });
-  $("picture").getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
-  return response.headers.get("frame-number");
+  const { number, age, layout } = JSON.parse(response.headers.get("frame"));
+  const decoded = performance.now() - age;
+  const samples = await response.arrayBuffer();
+  if (next) next.frame.close();
+  else requestAnimationFrame(draw);
+  next = { frame: new VideoFrame(samples, { ...layout, transfer: [samples] }), decoded, original: wanted };
+  return number;
 }
 
-async function showStatus() {
-  try {
-    const { state, source, fps, delay_ms, dropped } = await ask("/api/status");
-    $("state").textContent = state;
-    $("source").textContent = source;
-    $("figures").textContent = `${fps.toFixed(1)} fps · ${delay_ms} ms delay · ${dropped} dropped`;
-  } catch (error) {
-    $("state").textContent = error.message;
-    document.body.classList.remove("live");
+function report() {
+  const now = performance.now();
+  drawn = drawn.filter(({ at }) => at > now - WINDOW_MS);
+  const live = now - newest < FROZEN_MS;
+  const frozen = newest > -Infinity && status.state !== "Ended" && `Frozen for ${((now - newest) / 1000).toFixed(0)} s`;
+  const trouble = [frozen, status.state !== "Live" && status.state].filter(Boolean).join(" · ");
+  document.body.classList.toggle("live", live);
+  $("state").textContent = live ? status.state : trouble || "Connecting";
+  $("alarm").textContent = live ? "" : $("state").textContent;
+  $("source").textContent = status.source ?? "";
+  $("replay").hidden = status.state !== "Ended";
+  $("recording").hidden = !status.recording;
+  const rate = drawn.length > 1 ? (1000 * (drawn.length - 1)) / (drawn.at(-1).at - drawn[0].at) : 0;
+  const delay = drawn.reduce((sum, frame) => sum + frame.delay, 0) / drawn.length;
+  $("figures").textContent = live && rate ? `${rate.toFixed(0)} fps · ${delay.toFixed(0)} ms delay` : "0 fps";
+}
+
+$("replay").onclick = () => request("/api/play", {});
+$("original").onclick = () => ($("original").ariaPressed = original = !original);
+$("full").onclick = $("picture").ondblclick = () =>
+  document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen();
+addEventListener("keydown", (event) => {
+  const button = $({ b: "original", f: "full", r: "replay" }[event.key.toLowerCase()]);
+  if (button && !button.hidden && !event.repeat && !event.ctrlKey && !event.metaKey) button.click();
+});
+
+setInterval(report, 100);
+(async () => {
+  for (; ; await sleep(400)) {
+    status = await ask("/api/status").catch((error) => ({ state: error.message }));
+    if (status.state === "Ready" && !document.hidden) await request("/api/play", {}).catch(() => {});
   }
-}
-
-setInterval(showStatus, STATUS_MS);
-for (let number = 0; ; ) number = await showFrame(number).catch(() => pause().then(() => 0));
+})();
+for (let number = 0; ; ) number = await fetchFrame(number).catch(() => sleep(400).then(() => 0));
