@@ -15,15 +15,12 @@ from uie_unfold.jobs.lock import estimate_lock
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.survey import estimate_survey
 
-_MOST_FEATURES = 3000
 _FAR = 3  # frames apart, at which an object has moved across the frame
 _OVERLAPS = 25  # inliers, for two frames to count as overlapping
 
 
 def _features(picture: np.ndarray) -> tuple:
-    return cv2.SIFT_create(_MOST_FEATURES).detectAndCompute(
-        cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None
-    )
+    return cv2.SIFT_create().detectAndCompute(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None)
 
 
 def matches(features: list[tuple], gap: int = 1) -> list[np.ndarray]:

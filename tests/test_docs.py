@@ -2,19 +2,38 @@ import re
 from pathlib import Path
 
 from tests.clips import clip
-from tests.support import save_dive
+from tests.support import difference, save_dive
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_python_pages_examples_run(uie):
+def run_examples(name):
     save_dive(Path("dive.jpg"))
-    clip("dive.mp4")
-    page, names = (ROOT / "docs/python.md").read_text(encoding="utf-8"), {}
+    page, names = (ROOT / "docs" / name).read_text(encoding="utf-8"), {}
     for example in re.findall(r"```python\n(.*?)```", page, re.S):
         exec(example, names)
+    return names
+
+
+def test_the_python_pages_examples_run(uie):
+    names = run_examples("python.md")
     assert names["picture"].size == (160, 120)
-    assert names["rgb"].shape == names["pixels"].shape == (120, 160, 3)
+    assert names["pixels"].shape == (120, 160, 3)
+
+
+def test_the_robots_pages_examples_run(uie):
+    clip("dive.mp4")
+    uie("export", "default", "--standalone", "-o", "whole.onnx")
+    names = run_examples("robots.md")
+    assert difference(names["enhanced"], names["same"]) < 0.1
+    assert difference(names["enhanced"], names["result"][..., ::-1]) < 5
+
+
+def test_the_research_pages_examples_run(uie):
+    names = run_examples("research.md")
+    assert names["restored"].shape == names["batch"].shape
+    assert names["batch"].grad.any()
+    assert names["scores"]["psnr"] > 15
 
 
 def test_every_link_leads_somewhere():

@@ -12,7 +12,7 @@ from uie_unfold.media.photo.framing import Framing
 
 PLACE = [
     *("-GPSLatitude=12.345", "-GPSLatitudeRef=N", "-XMP:GPSLongitude=67.891", "-XMP:City=Dahab"),
-    *("-XMP:LocationShownCity=Dahab", "-UserComment=Dahab"),
+    *("-XMP:LocationShownCity=Dahab", "-UserComment=Dahab", "-XMP-dc:Coverage=Dahab"),
 ]
 
 

@@ -120,7 +120,9 @@ def without_geometry(packet: bytes) -> bytes:
 
 def without_location(packet: bytes) -> bytes:
     """Only the title, keywords, author, rights, dates and rating."""
-    return _filtered(packet, lambda namespace, _: namespace not in _PLACELESS) or b""
+    return (
+        _filtered(packet, lambda space, name: space not in _PLACELESS or name == "coverage") or b""
+    )
 
 
 def without_stale(packet: bytes) -> tuple[bytes, list[str]]:

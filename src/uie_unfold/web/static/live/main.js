@@ -13,10 +13,9 @@ let original = false;
 
 function draw() {
   const { frame, decoded, original: before } = next;
-  const scale = Math.min((innerWidth * devicePixelRatio) / frame.codedWidth, 1);
-  const [width, height] = [frame.codedWidth, frame.codedHeight].map((side) => Math.round(side * scale));
+  const { codedWidth: width, codedHeight: height } = frame;
   if (width !== context.canvas.width || height !== context.canvas.height) Object.assign(context.canvas, { width, height });
-  context.drawImage(frame, 0, 0, width, height);
+  context.drawImage(frame, 0, 0);
   frame.close();
   [next, newest] = [null, decoded];
   drawn.push({ at: performance.now(), delay: performance.now() - decoded });
@@ -25,7 +24,8 @@ function draw() {
 
 async function fetchFrame(after) {
   const wanted = original;
-  const response = await request(`/api/frame?after=${after}&original=${wanted}`);
+  const [width, height] = [$("picture").clientWidth, $("picture").clientHeight].map((side) => Math.round(side * devicePixelRatio));
+  const response = await request(`/api/frame?${new URLSearchParams({ after, original: wanted, width, height })}`);
   if (response.status !== 200) return after;
   const { number, age, layout } = JSON.parse(response.headers.get("frame"));
   const decoded = performance.now() - age;

@@ -1,7 +1,7 @@
 // Which picture is current, and which are selected.
 
 import { clamp } from "../api.js";
-import { FILTERS, listed, set, state, watch } from "./store.js";
+import { currentLook, FILTERS, listed, set, state, watch } from "./store.js";
 
 let anchor = null;
 
@@ -36,7 +36,6 @@ export function filterBy(filter) {
 }
 
 watch("current", () => {
-  const item = state.items.find(({ id }) => id === state.current);
-  const time = state.records[item?.key]?.look.start ?? 0;
+  const time = currentLook().start ?? 0;
   set({ time, playing: false, problem: null, tool: state.tool === "explain" ? "explain" : null });
 });

@@ -54,6 +54,7 @@ new ResizeObserver(draw).observe(strip);
 for (const button of $("filters").children) button.onclick = () => filterBy(button.value);
 
 watch("items current selection filter records exported dragging online", () => {
+  if (state.dragging) return;
   items = listed();
   $("strip").hidden = !state.items.length;
   $("reel").style.setProperty("--count", items.length);

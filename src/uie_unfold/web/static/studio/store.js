@@ -65,7 +65,11 @@ export const watch = (names, run) => watchers.push({ names: names.split(" "), ru
 
 const UNTOUCHED = { look: {}, keeper: false };
 export const recordOf = (item) => state.records[item?.key] ?? UNTOUCHED;
-export const currentItem = () => state.items.find((item) => item.id === state.current);
+const indexes = new WeakMap(); // of each list of items, by id
+export function currentItem() {
+  if (!indexes.has(state.items)) indexes.set(state.items, new Map(state.items.map((item) => [item.id, item])));
+  return indexes.get(state.items).get(state.current);
+}
 export const currentLook = () => recordOf(currentItem()).look;
 export const isEdited = (item) => Object.keys(recordOf(item).look).length > 0;
 export const spelled = (look) => JSON.stringify(Object.entries(look).sort());
