@@ -12,6 +12,7 @@ from skimage import data
 from benchmarks import SAMPLES
 from uie_unfold import Correction, StreamEnhancer
 from uie_unfold.cli.output import show_table
+from uie_unfold.correction.orientation import Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.jobs.steady import steady
 from uie_unfold.models.model import load_model
@@ -29,7 +30,7 @@ def with_look_ahead(frames: Sequence[np.ndarray]) -> list[Correction]:
 
 def causal(frames: Sequence[np.ndarray]) -> list[Correction]:
     enhancer = StreamEnhancer()
-    return [enhancer.follow(Picture.of(f), i / RATE) for i, f in enumerate(frames)]
+    return [enhancer.follow(Picture.of(f), Sensor(""), i / RATE) for i, f in enumerate(frames)]
 
 
 def each_alone(frames: Sequence[np.ndarray]) -> list[Correction]:

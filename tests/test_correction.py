@@ -101,11 +101,23 @@ def test_a_correction_is_immutable_and_survives_its_file(tmp_path):
     assert Correction.load(tmp_path / "a.json") == correction
 
 
+def test_version_2_corrections_open(tmp_path):
+    step = {"matrices": [[IDENTITY.tolist()]], "slopes": [[[2, 1, 1]]], "softness": 0.3}
+    stored = {"format": "uie-unfold correction", "version": 2, "orientation": 6, "denoise": 1.0}
+    stored |= {"detail": 0.0, "steps": [step | {"shadows": 0.0, "highlights": 0.0}]}
+    (tmp_path / "a").write_text(json.dumps(stored))
+    correction = Correction.load(tmp_path / "a")
+    assert (correction.orientation, correction.denoise) == (6, 1)
+    assert correction.apply(np.full((1, 1, 3), 85, np.uint8))[0, 0] == pytest.approx(
+        [127.5, 85, 85], abs=0.5
+    )
+
+
 def test_version_1_corrections_open_and_later_ones_are_refused(tmp_path):
     stored = {"format": "uie-unfold correction", "version": 1, "grid": [[IDENTITY.tolist()]]}
     (tmp_path / "a").write_text(json.dumps(stored), encoding="utf-8-sig")
     assert Correction.load(tmp_path / "a").is_identity
-    (tmp_path / "a").write_text(json.dumps(stored | {"version": 3}))
+    (tmp_path / "a").write_text(json.dumps(stored | {"version": 99}))
     with pytest.raises(UserError, match="newer"):
         Correction.load(tmp_path / "a")
 

@@ -1,8 +1,11 @@
 import re
 from pathlib import Path
 
+import cv2
+
 from tests.clips import clip
 from tests.support import difference, save_dive
+from uie_unfold import enhance
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,7 +29,8 @@ def test_the_robots_pages_examples_run(uie):
     uie("export", "default", "--standalone", "-o", "whole.onnx")
     names = run_examples("robots.md")
     assert difference(names["enhanced"], names["same"]) < 0.1
-    assert difference(names["enhanced"], names["result"][..., ::-1]) < 5
+    first = cv2.VideoCapture("dive.mp4").read()[1][..., ::-1]
+    assert difference(enhance(first), names["result"][..., ::-1]) < 2
 
 
 def test_the_research_pages_examples_run(uie):
@@ -36,15 +40,17 @@ def test_the_research_pages_examples_run(uie):
     assert names["scores"]["psnr"] > 15
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_every_link_leads_somewhere():
     broken = []
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
         for name, anchor in links:
             target = page.parent / name if name else page
-            heading = "# " + anchor.replace("-", "[ -]") + "$"
-            if not target.exists() or (
-                anchor and not re.search(heading, target.read_text(encoding="utf-8"), re.I | re.M)
-            ):
+            if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, name, anchor))
     assert broken == []

@@ -60,6 +60,17 @@ def test_a_survey_evens_the_frame_and_gives_an_object_one_colour(uie):
     assert "16 already done" in uie("enhance", "dive", "--survey", "-o", "even").out
 
 
+def test_a_cluster_gives_the_same_survey(uie):
+    from distributed import LocalCluster
+
+    transect()
+    uie("enhance", "dive", "--survey", "-o", "here")
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        uie("enhance", "dive", "--survey", "-o", "there", "--scheduler", cluster.scheduler_address)
+    assert np.array_equal(results("here"), results("there"))
+
+
 def test_dark_ground_stays_darker_than_sand(uie):
     transect()
     uie("enhance", "dive", "--survey", "--save-correction", "rig.json")
