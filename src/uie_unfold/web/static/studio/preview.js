@@ -5,7 +5,7 @@ import { worded } from "./notices.js";
 import { currentItem, currentLook, only, set, state, watch } from "./store.js";
 import { checkNow } from "./sync.js";
 
-const DRAFT = 1400; // pixels a side, while a slider moves or a clip plays
+const DRAFT = 1200; // pixels a side, while a slider moves or a clip plays
 const HIDDEN = { crop: ["crop"], chart: ["crop", "degrees"] }; // what each tool shows the picture without
 
 // Each layer remembers what it last asked for, so the original is fetched only when it changes.

@@ -32,8 +32,9 @@ function paint(side, from, to) {
   context.rect(from, 0, to - from, canvas.height);
   context.clip();
   context.imageSmoothingQuality = state.dragging || state.playing ? "low" : "high";
-  context.drawImage(state.shown[side], x, y, width, height);
-  const { zoomed, detail } = state;
+  const { zoomed, detail, region } = state;
+  const covered = zoomed && detail && `${detail.region}` === `${region}` && state.dragging;
+  if (!covered) context.drawImage(state.shown[side], x, y, width, height);
   if (zoomed && detail) context.drawImage(detail[side], x + detail.region[0], y + detail.region[1]);
   context.restore();
 }
