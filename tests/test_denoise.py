@@ -3,10 +3,11 @@ import pytest
 
 import uie_unfold
 from benchmarks.picture import color_noise
-from tests.support import difference, dive_picture
+from tests.support import difference, dive_picture, pixels, save_dive
 from uie_unfold import Correction
 from uie_unfold.correction import denoise
 from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.correction.layouts import RgbToJpeg
 from uie_unfold.jobs.still import Still
 
 
@@ -67,3 +68,40 @@ def test_a_reduced_preview_agrees_with_the_reduced_export():
     correction = uie_unfold.estimate(still.pixels).adjusted(detail=0.5)
     exported = Still(correction.apply(still.pixels), None).reduced(400)
     assert difference(still.previewed(still.reduced(400), correction).pixels, exported.pixels) < 1.2
+
+
+@pytest.mark.parametrize("block", [(2, 2), (2, 1)])
+@pytest.mark.parametrize("size", [(2, 2), (6, 22), (66, 38), (702, 906)])
+def test_jpegs_planes_are_the_rgb_result_with_as_little_noise(size, block, monkeypatch):
+    """Where colour is shared by a block, as it is in a JPEG."""
+    layout, (across, down) = RgbToJpeg(*block), block
+    small = size[0] // down, size[1] // across
+    shared = dive_picture(*small[::-1]) + 255 * (noisy(*small) - 0.5)
+    picture = shared.clip(0, 255).astype("u1").repeat(down, 0).repeat(across, 1)
+    correction, to_yuv = uie_unfold.estimate(dive_picture()), layout.from_rgb()[:3]
+
+    def planes(amount, threads=1):
+        adjusted = correction.adjusted(denoise=amount)
+        luma, *chroma = adjusted.apply_for_jpeg(layout, picture.copy(), None, threads).planes
+        return np.dstack([luma[::down, ::across], *chroma])
+
+    def from_rgb(amount):
+        result = correction.adjusted(denoise=amount).apply(picture)
+        means = result.reshape(small[0], down, small[1], across, 3).mean((1, 3))
+        return means / 255 @ to_yuv[:, :3].T + to_yuv[:, 3]
+
+    cleaned = planes(1)
+    assert difference(planes(0), from_rgb(0)) < (0.4 if size[0] > 50 else 3)
+    assert np.array_equal(cleaned[..., 0], planes(0)[..., 0])
+    if size[0] > 50:
+        assert difference(cleaned, from_rgb(1)) < 0.4 * difference(planes(0), from_rgb(1))
+    monkeypatch.setattr(denoise, "_STRIP", 3)
+    assert np.array_equal(planes(1, threads=3), cleaned)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (641, 479)])
+@pytest.mark.parametrize("subsampling", ["4:2:0", "4:2:2", "4:4:4"])
+def test_a_jpeg_of_any_shape_gets_what_its_array_gets(uie, tmp_path, size, subsampling):
+    source = save_dive(tmp_path / "a.jpg", *size, quality=95, subsampling=subsampling)
+    uie("enhance", source, "-o", "b.jpg", "--quality", 100)
+    assert difference(pixels("b.jpg"), uie_unfold.enhance(pixels(source))) < 1

@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.layouts import Yuv
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
 

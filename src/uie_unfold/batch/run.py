@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from uie_unfold.files import remove_partials
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
+from uie_unfold.models.model import preloading
 
 Report = Callable[[Task, float], None]  # a clip, and the share of it that is done
 _FOLDERS_AT_ONCE = 64  # each holds a file open
@@ -59,11 +60,19 @@ def run_batch(
     yield from (_failed(path, error) for path, error in plan.faults.items())
     for path, why in plan.passed_over.items():
         yield Outcome(path, None, "passed_over", notes=(why,))
-    if not settings.correction:
-        settings.load_model()  # a wrong model is the run's fault, and not each file's
     inputs = {_inode(task.source) for task in plan.tasks if task.source.exists()}
-    run, by_folder = _Run(settings, inputs, overwrite), defaultdict(list)
-    for task in plan.tasks:
+    run = _Run(settings, inputs, overwrite)
+    # A wrong model is the run's fault, and not each file's.
+    model = nullcontext() if settings.correction else preloading(settings.model, settings.device)
+    with model, closing(_in_turn(plan.tasks, waiting)) as groups:
+        for tasks in groups:
+            yield from run.outcomes(tasks, scheduler, report)
+
+
+def _in_turn(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generator[list[Task]]:
+    """A few folders' tasks at a time, while no other run writes there."""
+    by_folder = defaultdict(list)
+    for task in all_tasks:
         by_folder[task.target.parent].append(task)
     # Every run takes folders in the same order, so none waits for one that waits for it.
     folders = sorted(by_folder, key=Path.resolve)
@@ -77,7 +86,7 @@ def run_batch(
                         taken.add(_inode(folder))
                         turns.enter_context(turn(folder, waiting))
                 tasks += by_folder[folder]
-            yield from run.outcomes(tasks, scheduler, report)
+            yield tasks
 
 
 def in_the_way(tasks: list[Task], settings: Settings) -> list[Task]:

@@ -1,5 +1,7 @@
 """The `uie` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -65,6 +67,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would search every module for cycles as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

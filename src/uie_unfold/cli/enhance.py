@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections import Counter
 from contextlib import closing
@@ -90,6 +91,7 @@ def enhance(
     end: options.End = None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and ours need the cores
     from uie_unfold.batch.job import prepare, with_edits
     from uie_unfold.jobs.settings import Settings
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.kernels import Layout, band_kernel, cell_size
+from uie_unfold.correction.kernels import band_kernel, cell_size
+from uie_unfold.correction.layouts import Layout, addressed, strips
 from uie_unfold.correction.step import Step, common_shape
 from uie_unfold.correction.threads import share_rows
 
@@ -56,11 +57,10 @@ def apply_steps(
     space: ColorSpace | None = None,
     threads: int | None = None,
 ) -> None:
-    """Fill `result`, which is `source` itself or has the layout's type and contiguous rows.
-
-    The last plane has one sample to a block.
+    """Fill `result`, which overwrites `source` row for row, or has the layout's type and
+    contiguous rows. Its last plane has one sample to a block.
     """
-    height, width = source[-1].shape[:2]
+    height, width = result[-1].shape[:2]
     grid, fixed = _numbers(steps)
     row_edges, row_weights = _segments(grid.shape[0], height)
     edges, column_weights = _segments(grid.shape[1], width)
@@ -69,7 +69,7 @@ def apply_steps(
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
     kernel = band_kernel(layout, tuple(step.form for step in steps), managed=space is not None)
     constants = fixed.ctypes.data, space.tables.ctypes.data if space else 0
-    direct = result[0] is not source[0]
+    direct = not np.may_share_memory(result[0], source[0])
 
     def run(top: int, bottom: int) -> None:
         step = max(1, (STRIP_BLOCKS if direct else _CACHED_BLOCKS) // width)
@@ -77,11 +77,11 @@ def apply_steps(
             end = min(bottom, row_edges[band + 1])
             for start in range(max(top, row_edges[band]), end, step):
                 stop = min(start + step, end)
-                rows = [slice(start * n, stop * n) for n in layout.rows_per_block]
-                inputs = [_readable(p[r], layout.dtype) for p, r in zip(source, rows, strict=True)]
-                wanted = [p[r] for p, r in zip(result, rows, strict=True)]
+                given = strips(source, layout.source_rows, start, stop)
+                inputs = [_readable(strip, layout.dtype) for strip in given]
+                wanted = strips(result, layout.result_rows, start, stop)
                 outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
-                planes = [n for p in inputs + outputs for n in (p.ctypes.data, p.strides[0])]
+                planes = addressed(inputs + outputs)
                 segments = len(patch), edges.ctypes.data, patch.ctypes.data
                 kernel(stop - start, start, width, *segments, *constants, *planes)
                 for strip, written in zip(wanted, outputs, strict=True):

@@ -5,17 +5,28 @@ colour (a guided filter: He, Sun and Tang, 2013). What a pixel's chroma differs 
 divided by the gain if it is as small as noise, and is kept if it is larger.
 """
 
-from collections.abc import Callable
-from functools import cache
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 
 import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import LUMA
 from uie_unfold.correction.jit import FLOAT32, INDEX, Code, Vector, dot
-from uie_unfold.correction.kernels import LANES, Packed
+from uie_unfold.correction.kernels import LANES
+from uie_unfold.correction.layouts import (
+    Color,
+    Packed,
+    RgbToJpeg,
+    Row,
+    addressed,
+    block_rows,
+    strips,
+)
 from uie_unfold.correction.step import interpolation
-from uie_unfold.correction.threads import share_rows
+from uie_unfold.correction.threads import meanwhile, share_rows
 
 BLOCK = 4
 _REACH = 2  # blocks
@@ -29,6 +40,11 @@ _POWER = 1.7  # the fit holds some noise too, so the rest is divided by more tha
 
 _TO_CHROMA = np.eye(3)[[0, 2]] - LUMA  # R − Y and B − Y
 _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it is
+_SWINGS = (2 - 2 * LUMA[[0, 2]]) / 255  # from JPEG's Cr and Cb, less 128, to those
+
+Layout = Packed | RgbToJpeg  # the second stands for its result
+_built: dict[Layout, tuple[Callable[..., None], ...]] = {}
+_building = threading.Lock()
 
 
 def kept_noise(gains: np.ndarray, amount: float) -> np.ndarray:
@@ -47,20 +63,43 @@ def _closeness(kept: Vector) -> Vector:
     return (kept * (kept * (0.7 / _NOISE**2) + 0.3 / _NOISE**2)).at_least(1 / _MOST_NOISE**2)
 
 
-@cache
-def _means_kernel(layout: Packed) -> Callable[..., None]:
-    """`kernel(rows, width, pixels, stride, means, stride, plane)`, counting in blocks."""
-    code = Code(7)
-    rows, width, pixels, stride, means, means_stride, plane = code.arguments
-    channels, scale = layout.channels, 1 / (BLOCK**2 * layout.peak)
+def _sides(layout: Layout) -> tuple[int, int]:
+    """A block's width and height, in samples of colour."""
+    if isinstance(layout, Packed):
+        return BLOCK, BLOCK
+    return BLOCK // layout.block_width, BLOCK // layout.block_height
+
+
+def _heights(layout: Layout) -> list[int]:
+    """A block's, in each plane."""
+    return [_sides(layout)[1] * rows for rows in layout.result_rows]
+
+
+def _means(code: Code, layout: Layout, row: Row, x: ir.Value, lanes: int, *sides: int) -> Color:
+    """Luma and chroma, from 0 to 1, over patches of this many samples of colour across and down."""
+
+    def mean(plane: int, channels: int, across: int, down: int) -> list[Vector]:
+        size = across * channels * layout.dtype.itemsize
+        starts = [code.offset(row(y)[plane], x, size) for y in range(down)]
+        sums = code.load(starts, layout.dtype, across * channels, lanes)
+        return [dot([1 / (across * down)] * across, sums[n::channels]) for n in range(channels)]
+
+    if isinstance(layout, Packed):
+        return [v * (1 / layout.peak) for v in _opponents(mean(0, layout.channels, *sides))]
+    (luma,) = mean(0, 1, sides[0] * layout.block_width, sides[1] * layout.block_height)
+    chroma = (mean(plane, 1, *sides)[0] for plane in (2, 1))
+    return [luma * (1 / 255), *(c * s - 128 * s for c, s in zip(chroma, _SWINGS, strict=True))]
+
+
+def _means_kernel(layout: Layout) -> Callable[..., None]:
+    """`kernel(rows, width, means, stride, plane, *planes)`, counting in blocks."""
+    code = Code(5 + 2 * len(layout.result_rows))
+    rows, width, means, stride, plane, *planes = code.arguments
     with code.loop(INDEX(0), rows) as y:
-        lines = [code.offset(pixels, code.offset(INDEX(n), y, BLOCK), stride) for n in range(BLOCK)]
+        row = block_rows(code, planes, _heights(layout), y)
         for x, lanes in code.across(width, LANES // 2):
-            starts = [code.offset(line, x, BLOCK * layout.size) for line in lines]
-            sums = code.load(starts, layout.dtype, BLOCK * channels, lanes)
-            color = [dot([scale] * BLOCK, sums[channel::channels]) for channel in range(3)]
-            first = code.offset(code.offset(means, y, means_stride), x, 4)
-            for index, mean in enumerate(_opponents(color)):
+            first = code.offset(code.offset(means, y, stride), x, 4)
+            for index, mean in enumerate(_means(code, layout, row, x, lanes, *_sides(layout))):
                 code.store(code.offset(first, index, plane), FLOAT32, [mean])
     return code.compile()
 
@@ -99,78 +138,103 @@ def _fit_kernel() -> Callable[..., None]:
     return code.compile()
 
 
-def _cleaned(samples: list[Vector], fit: list[Vector], peak: int) -> list[Vector]:
-    luma, *chroma = (v * (1 / peak) for v in _opponents(samples))
+def _changes(opponents: Color, fit: list[Vector]) -> list[Vector]:
+    """To each chroma."""
+    luma, *chroma = opponents
     errors = [fit[2 * n] * luma + fit[2 * n + 1] - chroma[n] for n in range(2)]
     size = dot(errors, errors) * _closeness(fit[-1])
     room = (luma.at_most(luma * -1 + 1) * 32).at_most(1)  # black and white have none for colour
-    share = (fit[-1] * -peak + peak) * room / (size * size + 1)
-    red, blue = (error * share for error in errors)
-    changes = red, dot(_TO_GREEN.tolist(), [red, blue]), blue
-    return [(samples[n] + changes[n]).at_least(0).at_most(peak) for n in range(3)] + samples[3:]
+    share = (fit[-1] * -1 + 1) * room / (size * size + 1)
+    return [error * share for error in errors]
 
 
-@cache
-def _shrink_kernel(layout: Packed) -> Callable[..., None]:
-    """`kernel(rows, width, pixels, stride, fits, stride, plane)`. Fits start a block before."""
-    code = Code(7)
-    rows, width, pixels, stride, fits, fits_stride, plane = code.arguments
+def _clean(
+    code: Code, layout: Layout, row: Row, x: ir.Value, lanes: int, fit: list[Vector]
+) -> None:
+    if isinstance(layout, Packed):
+        address, top = code.offset(row(0)[0], x, layout.size), layout.peak
+        samples = code.load([address], layout.dtype, layout.channels, lanes)
+        red, blue = _changes([v * (1 / top) for v in _opponents(samples)], fit)
+        for n, change in enumerate([red, dot(_TO_GREEN.tolist(), [red, blue]), blue]):
+            samples[n] = (change * top + samples[n]).at_least(0).at_most(top)
+        code.store(address, layout.dtype, samples)
+        return
+    opponents = _means(code, layout, row, x, lanes, 1, 1)
+    for n, (plane, change) in enumerate(zip(row(0)[:0:-1], _changes(opponents, fit), strict=True)):
+        sample = (opponents[n + 1] + change) * (1 / _SWINGS[n]) + 128
+        code.store(code.offset(plane, x, 1), layout.dtype, [sample.at_least(0).at_most(255)])
 
-    half = BLOCK // 2
+
+def _shrink_kernel(layout: Layout) -> Callable[..., None]:
+    """`kernel(rows, width, fits, stride, plane, *planes)`, counting in samples of colour.
+
+    Fits start a block before.
+    """
+    code = Code(5 + 2 * len(layout.result_rows))
+    rows, width, fits, stride, plane, *planes = code.arguments
+    wide, tall = _sides(layout)
 
     def widened(line: ir.Value, x: ir.Value, lanes: int) -> list[Vector]:
-        """A row of fits, interpolated at pixels from `x`, which starts a block if they are many."""
-        shifted, steps = code.offset(x, 1, half), np.arange(lanes) + half * (lanes > 1)
-        past = code.spread(code.builder.urem(shifted, INDEX(BLOCK)), 1)
-        along = ((code.constant(steps % BLOCK) if lanes > 1 else past) + 0.5) * (1 / BLOCK)
-        first, fit = code.offset(line, code.builder.udiv(shifted, INDEX(BLOCK)), 4), []
+        """A row of fits, interpolated from sample `x`, which starts a block if they are many."""
+        shifted, steps = code.offset(x, 1, wide // 2), np.arange(lanes) + wide // 2 * (lanes > 1)
+        past = code.spread(code.builder.urem(shifted, INDEX(wide)), 1)
+        along = ((code.constant(steps % wide) if lanes > 1 else past) + 0.5) * (1 / wide)
+        first, fit = code.offset(line, code.builder.udiv(shifted, INDEX(wide)), 4), []
         for index in range(_FIT):
-            (held,) = code.load([code.offset(first, index, plane)], FLOAT32, 1, LANES // 2)
-            left, right = (held.lanes(steps // BLOCK + n) for n in (0, 1))
+            (held,) = code.load([code.offset(first, index, plane)], FLOAT32, 1, 2 * LANES // wide)
+            left, right = (held.lanes(steps // wide + n) for n in (0, 1))
             fit.append(left + (right - left) * along)
         return fit
 
     # A band is the rows between the centres of two rows of blocks.
-    with code.loop(INDEX(-half), rows, BLOCK) as top:
-        line = code.offset(
-            fits, code.builder.udiv(code.offset(top, 1, half), INDEX(BLOCK)), fits_stride
-        )
+    with code.loop(INDEX(-tall // 2), rows, tall) as top:
+        band = code.builder.udiv(code.offset(top, 1, tall // 2), INDEX(tall))
+        line = code.offset(fits, band, stride)
         first = code.builder.neg(code.minimum(code.builder.neg(top), INDEX(0)))
         for x, lanes in code.across(width, LANES):
-            upper, lower = (widened(code.offset(line, n, fits_stride), x, lanes) for n in (0, 1))
+            upper, lower = (widened(code.offset(line, n, stride), x, lanes) for n in (0, 1))
             changes = [below - above for above, below in zip(upper, lower, strict=True)]
-            with code.loop(first, code.minimum(code.offset(top, 1, BLOCK), rows)) as y:
-                down = (code.spread(code.builder.sub(y, top), lanes) + 0.5) * (1 / BLOCK)
+            with code.loop(first, code.minimum(code.offset(top, 1, tall), rows)) as y:
+                down = (code.spread(code.builder.sub(y, top), lanes) + 0.5) * (1 / tall)
                 fit = [above + change * down for above, change in zip(upper, changes, strict=True)]
-                address = code.offset(code.offset(pixels, y, stride), x, layout.size)
-                samples = code.load([address], layout.dtype, layout.channels, lanes)
-                code.store(address, layout.dtype, _cleaned(samples, fit, layout.peak))
+                _clean(code, layout, block_rows(code, planes, layout.result_rows, y), x, lanes, fit)
     return code.compile()
 
 
-def denoise(pixels: np.ndarray, kept: np.ndarray, threads: int | None = None) -> None:
-    """In place. `kept` is a grid of `kept_noise`; `pixels` is native, with contiguous rows."""
-    height, width, channels = pixels.shape
+def _kernels(layout: Layout) -> tuple[Callable[..., None], ...]:
+    with _building:
+        if layout not in _built:
+            _built[layout] = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)
+    return _built[layout]
+
+
+def compiling(layout: Layout) -> AbstractContextManager[None]:
+    """The first time, the kernels compile during the block."""
+    return nullcontext() if layout in _built else meanwhile(partial(_kernels, layout))
+
+
+def denoise(
+    layout: Layout, planes: Sequence[np.ndarray], kept: np.ndarray, threads: int | None = None
+) -> None:
+    """In place. `kept` is a grid of `kept_noise`; `planes` are native, with contiguous rows."""
+    (height, width), heights = planes[0].shape[:2], _heights(layout)
     rows, columns = height // BLOCK, width // BLOCK
-    if not rows or not columns or kept.min() >= 1:
+    if not rows or not columns:
         return
-    layout, stride = Packed(pixels.dtype, channels), pixels.strides[0]
-    find_means, find_fits, shrink = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)
+    find_means, find_fits, shrink = _kernels(layout)
     # Fits are needed a block beyond each edge, and two beyond where pixels are left over.
     margin = _REACH + 1
     means = np.empty((3, rows + 2 * margin + 1, columns + 2 * margin + LANES), np.float32)
     plane, line = means.strides[:2]
 
     def average(top: int, bottom: int) -> None:
-        source, result = pixels[BLOCK * top :], means[:, margin + top :, margin:]
-        find_means(
-            bottom - top, columns, source.ctypes.data, stride, result.ctypes.data, line, plane
-        )
+        source, result = strips(planes, heights, top, bottom), means[:, margin + top :, margin:]
+        find_means(bottom - top, columns, result.ctypes.data, line, plane, *addressed(source))
 
     share_rows(average, rows, BLOCK * width, threads)
-    for planes, length in ((means, rows), (means.swapaxes(1, 2), columns)):
-        planes[:, :margin] = planes[:, margin, None]
-        planes[:, margin + length :] = planes[:, margin + length - 1, None]
+    for lines, length in ((means, rows), (means.swapaxes(1, 2), columns)):
+        lines[:, :margin] = lines[:, margin, None]
+        lines[:, margin + length :] = lines[:, margin + length - 1, None]
     down = np.pad(interpolation(len(kept), rows), ((1, 2), (0, 0)), "edge")
     beside = 1, means.shape[2] - columns - 1
     across = np.pad(kept @ interpolation(kept.shape[1], columns).T, ((0, 0), beside), "edge")
@@ -182,7 +246,7 @@ def denoise(pixels: np.ndarray, kept: np.ndarray, threads: int | None = None) ->
             np.matmul(down[start : start + count + 2], across, out=fits[-1, : count + 2])
             first, held = means[:, _REACH + start :, _REACH:], (fits.ctypes.data, fits.strides[0])
             find_fits(count + 2, columns + 3, first.ctypes.data, plane, *held, line)
-            strip = pixels[BLOCK * start : BLOCK * (start + count)]
-            shrink(len(strip), width, strip.ctypes.data, stride, held[0], line, held[1])
+            strip = strips(planes, heights, start, start + count)
+            shrink(*strip[-1].shape[:2], held[0], line, held[1], *addressed(strip))
 
     share_rows(clean, -(-height // BLOCK), BLOCK * width, threads)

@@ -183,12 +183,13 @@ class Code:
         packed = reduce(self.builder.fadd if dtype.kind == "f" else self.builder.add, runs)
         if packed.type.element == _BYTE and group >= 3:
             # One shuffle to a word for each pixel, and then shifts, beats a shuffle a channel.
-            order = [lane * group + min(i, group - 1) for lane in range(lanes) for i in range(4)]
-            words = self.builder.bitcast(
-                self.shuffle(packed, packed, order), ir.VectorType(_LANE, lanes)
-            )
-            shifted = (self.builder.lshr(words, words.type(8 * i)) for i in range(group))
-            parts = [self.builder.and_(word, words.type(255)) for word in shifted]
+            parts, kind = [], ir.VectorType(_LANE, lanes)
+            for first in range(0, group, 4):
+                places = [min(first + i, group - 1) for i in range(4)]
+                order = [lane * group + place for lane in range(lanes) for place in places]
+                words = self.builder.bitcast(self.shuffle(packed, packed, order), kind)
+                shifted = (self.builder.lshr(words, kind(8 * i)) for i in range(len({*places})))
+                parts += [self.builder.and_(word, kind(255)) for word in shifted]
         else:
             picks = (range(i, group * lanes, group) for i in range(group))
             parts = [self.shuffle(packed, packed, pick) for pick in picks]

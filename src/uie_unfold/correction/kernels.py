@@ -1,127 +1,19 @@
-"""The per-pixel code: one loop over a band of the grid, and the two layouts of pixels in memory."""
+"""The per-pixel code: the steps' formulas, in one loop over a band of the grid."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property, partial, reduce
+from functools import cache, partial, reduce
 from itertools import islice
-from typing import Protocol
 
 import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import TABLE_SIZE, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
+from uie_unfold.correction.layouts import Correct, Layout, block_rows
 from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
 
 LANES = 16
 _MOST_LIGHT = 4.0  # a linear step's result is followed this far past white, for the shoulder
-
-Correct = Callable[[list[Vector]], list[Vector]]  # RGB in [0, 1] → the same, corrected
-Row = Callable[[int], list[ir.Value]]  # a row of each plane → the address where it starts
-
-
-class Layout(Protocol):
-    """How pixels lie in planes. The loop counts blocks, which share one matrix."""
-
-    def __hash__(self) -> int: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    @property
-    def rows_per_block(self) -> tuple[int, ...]:
-        """For each plane."""
-
-    def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
-    ) -> None:
-        """Write the code for `lanes` blocks, starting at block `x` of the row."""
-
-
-@dataclass(frozen=True)
-class Packed:
-    """Interleaved RGB or RGBA."""
-
-    dtype: np.dtype
-    channels: int
-    rows_per_block = (1,)
-
-    @property
-    def size(self) -> int:
-        """Of a pixel, in bytes."""
-        return self.channels * self.dtype.itemsize
-
-    @property
-    def peak(self) -> int:
-        return 1 if self.dtype.kind == "f" else int(np.iinfo(self.dtype).max)
-
-    def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
-    ) -> None:
-        size, peak = self.size, self.peak
-        samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
-        if self.dtype.kind == "f":
-            samples[:3] = [sample.clip() for sample in samples[:3]]
-        colors = [color * peak for color in correct([s * (1 / peak) for s in samples[:3]])]
-        code.store(code.offset(result(0)[0], x, size), self.dtype, colors + samples[3:])
-
-
-@dataclass(frozen=True)
-class Yuv:
-    """Planar Y′CbCr. A block is one chroma sample and the luma samples that share it."""
-
-    bits: int
-    block_width: int
-    block_height: int
-    full_range: bool
-    red_weight: float  # Kr and Kb of the matrix
-    blue_weight: float
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(np.uint8 if self.bits == 8 else np.uint16)
-
-    @property
-    def rows_per_block(self) -> tuple[int, ...]:
-        return (self.block_height, 1, 1)
-
-    def from_rgb(self) -> np.ndarray:
-        """4×4: (R′, G′, B′, 1) → the stored (Y′, Cb, Cr, 1), by ITU-T H.273."""
-        kr, kb, unit = self.red_weight, self.blue_weight, 2 ** (self.bits - 8)
-        luma = np.array([kr, 1 - kr - kb, kb])
-        peak = 2**self.bits - 1
-        black, span, swing = (0, peak, peak) if self.full_range else np.array([16, 219, 224]) * unit
-        matrix = np.eye(4)
-        matrix[0] = [*span * luma, black]
-        matrix[1] = [*swing * ([0, 0, 1] - luma) / (2 - 2 * kb), 128 * unit]
-        matrix[2] = [*swing * ([1, 0, 0] - luma) / (2 - 2 * kr), 128 * unit]
-        return matrix
-
-    @cached_property
-    def to_rgb(self) -> np.ndarray:
-        return np.linalg.inv(self.from_rgb())
-
-    def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
-    ) -> None:
-        # The way leads through RGB because clipping must happen there: clipped luma under
-        # unclipped chroma turns highlights pink.
-        to_yuv, to_rgb = self.from_rgb(), self.to_rgb
-        dtype, across = self.dtype, self.block_width
-        size = dtype.itemsize
-        chroma = [code.load([code.offset(p, x, size)], dtype, 1, lanes)[0] for p in source(0)[1:]]
-        tints = [dot(row[1:], chroma) for row in to_rgb[:3]]
-        block: list[list[Vector]] = []
-        for y in range(self.block_height):
-            lumas = code.load([code.offset(source(y)[0], x, across * size)], dtype, across, lanes)
-            colors = [correct([(v * to_rgb[0, 0] + t).clip() for t in tints]) for v in lumas]
-            lumas = [dot(to_yuv[0], color) for color in colors]
-            code.store(code.offset(result(y)[0], x, across * size), dtype, lumas)
-            block += colors
-        mean = [dot([1 / len(block)] * len(block), channel) for channel in zip(*block, strict=True)]
-        for plane, row in zip(result(0)[1:], to_yuv[1:3], strict=True):
-            peak = 2**self.bits - 1  # full-range chroma reaches half a step past it
-            code.store(code.offset(plane, x, size), dtype, [dot(row / peak, mean).clip() * peak])
 
 
 def _times(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
@@ -134,13 +26,15 @@ def cell_size(form: Form) -> int:
     return MATRIX + 3 * form.curved
 
 
-def _limit(value: Vector, before: Vector, softness: Vector) -> Vector:
+def _limit(value: Vector, before: Vector, softness: Vector) -> tuple[Vector, Vector]:
+    """As a fraction, so that it shares one division with the curve."""
     toe = before * softness + TINY
     shoulder = toe + (softness * -1 + (1 - 2 * TINY))
     straight = value.at_least(toe).at_most(shoulder)
     excess = value - straight
     room = excess.by_sign(toe, shoulder * -1 + 1)
-    return straight + excess * (room / (abs(excess) + room))
+    whole = abs(excess) + room
+    return straight * whole + excess * room, whole
 
 
 @cache
@@ -179,10 +73,12 @@ def _step(form: Form, numbers: list[Vector], color: list[Vector]) -> list[Vector
     for index, v in enumerate(
         (_in_linear_light if form.linear else _times)(numbers[:MATRIX], color)
     ):
-        v = _limit(v, color[index], softness) if form.soft else v.clip()
+        v, whole = _limit(v, color[index], softness) if form.soft else (v.clip(), 1)
         if form.curved:
             lifted = v * numbers[MATRIX + index]
-            v = lifted / (lifted + (v * -1 + 1))
+            v = lifted / (lifted - (v - whole))
+        elif form.soft:
+            v /= whole
         if form.toned:
             rest = v * -1 + 1
             v = (v + v * rest * (shadows * rest * rest + highlights * v * v)).clip()
@@ -230,20 +126,13 @@ def band_kernel(layout: Layout, forms: tuple[Form, ...], *, managed: bool) -> Ca
     segments' bounds. `fixed` holds the steps' other numbers, in order. `planes` is an address and
     a stride for each source plane, then for each result plane. The two must not overlap.
     """
-    heights = layout.rows_per_block
+    sources, results = layout.source_rows, layout.result_rows
     count = sum(cell_size(form) for form in forms if form.varies)
-    code = Code(8 + 4 * len(heights))
+    code = Code(8 + 2 * len(sources + results))
     rows, first_row, width, segments, edges, patches, fixed, tables, *planes = code.arguments
-    pairs = list(zip(planes[::2], planes[1::2], strict=True))
-
-    def starts(planes: list[tuple[ir.Value, ir.Value]], row: int) -> list[ir.Value]:
-        return [
-            code.offset(address, code.offset(INDEX(row), y, height), stride)
-            for (address, stride), height in zip(planes, heights, strict=True)
-        ]
-
-    source, result = partial(starts, pairs[: len(heights)]), partial(starts, pairs[len(heights) :])
     with code.loop(INDEX(0), rows) as y, code.loop(INDEX(0), segments) as segment:
+        source = block_rows(code, planes[: 2 * len(sources)], sources, y)
+        result = block_rows(code, planes[2 * len(sources) :], results, y)
         x = code.read(code.offset(edges, segment, 8), INDEX)
         end = code.read(code.offset(edges, code.offset(segment, 1, 1), 8), INDEX)
         # A vector may overrun its segment, since the next one writes those pixels again.

@@ -9,7 +9,7 @@ from llvmlite import ir
 
 from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.jit import FLOAT32, INDEX, Code
-from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.layouts import Yuv
 from uie_unfold.correction.orientation import upright
 from uie_unfold.correction.step import WHOLE, Window
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import zip_longest
@@ -10,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from uie_unfold.correction import detail, level, stored
+from uie_unfold.correction import denoise, detail, level, stored
 from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.colorspace import LUMA, ColorSpace
-from uie_unfold.correction.denoise import denoise, kept_noise
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.kernels import Packed, Yuv
+from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
 from uie_unfold.correction.orientation import Sensor, as_stored, upright
 from uie_unfold.correction.step import (
     GAMMA,
@@ -260,17 +260,41 @@ class Correction:
         dtype = np.dtype(np.float32) if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
         direct = in_place and pixels.dtype == dtype and pixels.flags.carray
         colors = pixels if direct else np.empty(pixels.shape, dtype)
-        layout, picture = Packed(dtype, pixels.shape[2]), Picture.of(pixels, space)
-        levelled = self.levelled(picture)
-        steps = levelled._with_detail(picture)
-        apply_steps(steps, layout, [pixels], [colors], space=space, threads=threads)
-        if self.denoise:
-            denoise(colors, kept_noise(levelled._gains(), self.denoise), threads)
+        self._fill(Packed(dtype, pixels.shape[2]), pixels, [colors], space, threads)
         if direct or (not in_place and pixels.dtype == dtype):
             return colors
         result = pixels if in_place else pixels.copy()  # float64 alpha keeps all its digits
         result[..., :3] = colors[..., :3]
         return result
+
+    def apply_for_jpeg(
+        self, layout: RgbToJpeg, pixels: np.ndarray, space: ColorSpace | None, threads: int | None
+    ) -> Picture:
+        """As `apply`, over contiguous 8-bit RGB that is a whole number of blocks. It is quicker,
+        as there is less colour to denoise, and the encoder has nothing to convert."""
+        luma, *chroma = np.split(pixels.reshape(len(pixels), -1), 3, axis=1)
+        width = luma.shape[1] // layout.block_width
+        planes = [luma, *(plane[:: layout.block_height, :width] for plane in chroma)]
+        self._fill(layout, pixels, planes, space, threads)
+        return Picture(planes, yuv=layout)
+
+    def _fill(
+        self,
+        layout: Packed | RgbToJpeg,
+        pixels: np.ndarray,
+        result: list[np.ndarray],
+        space: ColorSpace | None,
+        threads: int | None,
+    ) -> None:
+        picture = Picture.of(pixels, space)
+        levelled = self.levelled(picture)
+        steps = levelled._with_detail(picture)
+        kept = denoise.kept_noise(levelled._gains(), self.denoise) if self.denoise else np.ones(1)
+        noisy = kept.min() < 1
+        with denoise.compiling(layout) if noisy else nullcontext():
+            apply_steps(steps, layout, [pixels], result, space=space, threads=threads)
+        if noisy:
+            denoise.denoise(layout, result, kept, threads)
 
     def _gains(self) -> np.ndarray:
         """Bringing 12-bit samples to their full range adds no noise, and is left out."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.written import Written
 from uie_unfold.media.photo.files import copy_photo, read_photo, write_photo
+from uie_unfold.media.photo.framing import UNFRAMED
 from uie_unfold.media.photo.sharing import reframed, without_location
 
 _HUGE = 64_000_000  # pixels
@@ -30,8 +31,11 @@ def enhance_photo(
         correction = settings.adjusted(automatic)
         notes = settings.notes(left_alone=automatic.is_identity)
         stamp = settings.stamp(video=False)
-        result = photo.corrected(correction, threads=threads, reuse=True)
-        result = reframed(result, name, settings.framing, settings.size)
+        if name == "jpeg" and (settings.framing, settings.size) == (UNFRAMED, None):
+            result = photo.corrected_for_jpeg(correction, threads)
+        else:
+            result = photo.corrected(correction, threads=threads, reuse=True)
+            result = reframed(result, name, settings.framing, settings.size)
         result = without_location(result, name) if settings.remove_location else result
         same = result is photo and name == photo.format and settings.quality is None
         if not (same and copy_photo(source, path, name, stamp)):

@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -14,6 +16,7 @@ from uie_unfold.correction.fit import fit_grid, fit_uniform
 from uie_unfold.correction.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.correction.scene import Scene, find_scene
 from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
+from uie_unfold.correction.threads import meanwhile
 from uie_unfold.correction.thumbnail import SAMPLES, Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
@@ -26,6 +29,7 @@ INPUT = "image"
 OUTPUTS = ("prior", "stage1", "stage2", "stage3")
 _UNSEEN = 0.025  # cells that are this close to the identity on average change nothing visibly
 _NO_CHANGE = np.append(IDENTITY, np.ones(3, np.float32))
+_loading = threading.Lock()
 
 # What the stages return: pictures, grids of matrices, or grids of matrices and slopes.
 Kind = Literal["pixels", "matrices", "curves"]
@@ -111,7 +115,15 @@ def shipped_models() -> dict[str, Path]:
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
     path = model_path(name)
-    return _load(path, path.stat().st_mtime_ns, device)
+    with _loading:
+        return _load(path, path.stat().st_mtime_ns, device)
+
+
+def preloading(name: str, device: str) -> AbstractContextManager[object]:
+    """A model that can't be wrong loads during the block. Any other loads, or raises, now."""
+    if name in shipped_models() and device == "cpu":
+        return meanwhile(partial(load_model, name))
+    return nullcontext(load_model(name, device=device))
 
 
 def model_path(name: str | os.PathLike[str]) -> Path:

@@ -11,11 +11,12 @@ from types import ModuleType
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.correction.layouts import peak
 from uie_unfold.errors import UserError
 from uie_unfold.media import xmp
 from uie_unfold.media.formats import PHOTO_NAMES, format_of
 from uie_unfold.media.photo import exif, icc, previews
-from uie_unfold.media.photo.value import Admit, Photo, in_strips, peak
+from uie_unfold.media.photo.value import Admit, Photo, in_strips
 
 MAX_PIXELS = 400_000_000
 _READ_BLIND = 64 << 20  # bytes; a larger file's header is checked before the rest is read
@@ -159,7 +160,7 @@ def write_photo(
     photo = _with_current_xmp(
         photo if name == photo.format else _converted(photo, name), name, stamp
     )
-    repaint = previews.repainter(photo.pixels)
+    repaint = previews.repainter(photo)
     photo = replace(
         photo,
         exif=photo.exif and repaint(photo.exif),

@@ -4,15 +4,14 @@ import io
 import re
 from collections.abc import Callable
 
-import numpy as np
 from PIL import Image, ImageOps
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.photo.jpeg import END, split_header
-from uie_unfold.media.photo.value import rescale
+from uie_unfold.media.photo.value import Photo, rescale
 
 
-def repainter(pixels: np.ndarray) -> Callable[[bytes], bytes]:
+def repainter(photo: Photo) -> Callable[[bytes], bytes]:
     """A function that redraws each JPEG inside a block of metadata, without moving a byte."""
 
     def repaint(block: bytes) -> bytes:
@@ -23,17 +22,26 @@ def repainter(pixels: np.ndarray) -> Callable[[bytes], bytes]:
                 size = Image.open(io.BytesIO(block[start:end]), formats=["JPEG"]).size
             except (UserError, OSError, ValueError, Image.DecompressionBombError):
                 continue  # three bytes of something else
-            block = block[:start] + _preview(pixels, size, end - start) + block[end:]
+            block = block[:start] + _preview(photo, size, end - start) + block[end:]
         return block
 
     return repaint
 
 
-def _preview(pixels: np.ndarray, size: tuple[int, int], room: int) -> bytes:
+def _sparse(photo: Photo, longest: int) -> Image.Image:
+    """Evenly spread pixels, for about twice that size."""
+    height, width = photo.pixels.shape[:2]
+    step = max(1, max(height, width) // (2 * longest))
+    if not photo.planar:
+        return Image.fromarray(rescale(photo.pixels[::step].take(range(0, width, step), 1), 8))
+    size = -(-width // step), -(-height // step)
+    planes = (Image.fromarray(plane) for plane in photo.planar.planes)
+    return Image.merge("YCbCr", [plane.resize(size, Image.Resampling.NEAREST) for plane in planes])
+
+
+def _preview(photo: Photo, size: tuple[int, int], room: int) -> bytes:
     """Exactly `room` bytes: the best JPEG that fits, or none."""
-    step = max(1, max(pixels.shape[:2]) // (2 * max(size)))
-    small = Image.fromarray(rescale(pixels[::step].take(range(0, pixels.shape[1], step), 1), 8))
-    small = ImageOps.pad(small.convert("RGB"), size, Image.Resampling.BILINEAR)
+    small = ImageOps.pad(_sparse(photo, max(size)).convert("RGB"), size, Image.Resampling.BILINEAR)
     for quality in (80, 60, 40, 20, 5):
         stream = io.BytesIO()
         small.save(stream, "JPEG", quality=quality, optimize=True)

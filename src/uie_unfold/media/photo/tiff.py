@@ -13,12 +13,13 @@ import tifffile
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
+from uie_unfold.correction.layouts import peak
 from uie_unfold.errors import UserError
 from uie_unfold.media.faults import CUT_OFF
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, serialize, structure
 from uie_unfold.media.photo.raster import Raster, avoid, empty_pixels, overview
-from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, peak, rescale
+from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
 MAX_SIDE = 2**32 - 1
 XMP, _ICC, _NO_DATA, _LAYERS, _GDAL_NOTES = 700, 34675, 42113, 37724, 42112

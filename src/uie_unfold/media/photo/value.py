@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
+from uie_unfold.correction.layouts import RgbToJpeg, peak
 from uie_unfold.correction.orientation import Sensor, as_stored
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
@@ -15,6 +16,7 @@ from uie_unfold.media.photo.raster import Raster, avoid
 
 # Readers call this with the width and height in the header, before they decode.
 Admit = Callable[[int, int], None]
+_BLOCKS = {"422": (2, 1), "420": (2, 2)}  # pixels across and down that share a colour
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class Photo:
     lossless: bool = False  # in a format that offers the choice
     turned: int = 1  # the orientation that decoding has already applied
     notes: tuple[str, ...] = ()  # for the user: what could not be kept
+    planar: Picture | None = None  # what a JPEG is written from; `pixels` then has only the luma
 
     @property
     def orientation(self) -> int:
@@ -91,6 +94,17 @@ class Photo:
         avoid(pixels[..., :3], self.raster.no_data, self.empty)
         return replace(self, pixels=pixels)
 
+    def corrected_for_jpeg(self, correction: Correction, threads: int | None) -> "Photo":
+        """Good for nothing but writing as a JPEG. This photo's pixels may be overwritten."""
+        block, shape = _BLOCKS.get(self.chroma), self.pixels.shape
+        plain = self.format == "jpeg" and self.pixels.flags.carray and not self.grey
+        if correction.is_identity or not (plain and block) or any(np.mod(shape[1::-1], block)):
+            return self.corrected(correction, threads=threads, reuse=True)
+        turned = correction.turned(self.orientation)
+        planar = turned.apply_for_jpeg(RgbToJpeg(*block), self.pixels, self.space, threads)
+        luma = np.broadcast_to(planar.planes[0][..., None], shape)
+        return replace(self, pixels=luma, planar=planar)
+
     def without_raster(self, *, alpha: bool) -> "Photo":
         """As a plain picture. With `alpha`, a map's empty pixels become transparent."""
         pixels, notes = self.pixels, self.notes
@@ -122,10 +136,6 @@ def as_rgb(samples: np.ndarray) -> np.ndarray:
     """The inverse of `Photo.samples`."""
     samples = np.atleast_3d(samples)
     return samples.take([0, 0, 0, 1][: samples.shape[2] + 2], 2) if is_grey(samples) else samples
-
-
-def peak(dtype: np.dtype) -> int:
-    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
 def in_strips(

@@ -8,7 +8,7 @@ import numpy as np
 from av.video.reformatter import Interpolation
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.kernels import Yuv
+from uie_unfold.correction.layouts import Yuv
 from uie_unfold.correction.orientation import OF_QUARTER_TURNS, Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction

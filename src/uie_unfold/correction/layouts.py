@@ -1,0 +1,174 @@
+"""How pixels lie in memory, and the code that reads and writes them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from llvmlite import ir
+
+from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.correction.jit import INDEX, Code, Vector, dot
+
+Color = list[Vector]  # RGB in [0, 1]
+Correct = Callable[[Color], Color]
+Row = Callable[[int], list[ir.Value]]  # a row of each plane → the address where it starts
+
+
+def peak(dtype: np.dtype) -> int:
+    """The sample that stands for 1."""
+    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
+
+
+def block_rows(code: Code, planes: Sequence[ir.Value], heights: Sequence[int], y: ir.Value) -> Row:
+    """Within row `y` of blocks. `planes` is an address and a stride for each of `heights`."""
+    return lambda row: [
+        code.offset(address, code.offset(INDEX(row), y, height), stride)
+        for address, stride, height in zip(planes[::2], planes[1::2], heights, strict=True)
+    ]
+
+
+def addressed(planes: Sequence[np.ndarray]) -> list[int]:
+    """As a kernel's arguments, for `block_rows`."""
+    return [number for plane in planes for number in (plane.ctypes.data, plane.strides[0])]
+
+
+def strips(
+    planes: Sequence[np.ndarray], heights: Sequence[int], top: int, bottom: int
+) -> list[np.ndarray]:
+    """These rows of blocks."""
+    return [plane[top * n : bottom * n] for plane, n in zip(planes, heights, strict=True)]
+
+
+class Layout(Protocol):
+    """How pixels lie in planes. The loop counts blocks, which share one matrix."""
+
+    def __hash__(self) -> int: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    @property
+    def source_rows(self) -> tuple[int, ...]:
+        """To a block, in each plane."""
+
+    @property
+    def result_rows(self) -> tuple[int, ...]: ...
+
+    def emit(
+        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+    ) -> None:
+        """Write the code for `lanes` blocks, starting at block `x` of the row."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Interleaved RGB or RGBA."""
+
+    dtype: np.dtype
+    channels: int
+    source_rows = result_rows = (1,)
+
+    @property
+    def size(self) -> int:
+        """Of a pixel, in bytes."""
+        return self.channels * self.dtype.itemsize
+
+    @property
+    def peak(self) -> int:
+        return peak(self.dtype)
+
+    def emit(
+        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+    ) -> None:
+        size, top = self.size, self.peak
+        samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
+        if self.dtype.kind == "f":
+            samples[:3] = [sample.clip() for sample in samples[:3]]
+        colors = [color * top for color in correct([s * (1 / top) for s in samples[:3]])]
+        code.store(code.offset(result(0)[0], x, size), self.dtype, colors + samples[3:])
+
+
+@dataclass(frozen=True)
+class Yuv:
+    """Planar Y′CbCr. A block is one chroma sample and the luma samples that share it."""
+
+    bits: int
+    block_width: int
+    block_height: int
+    full_range: bool
+    red_weight: float  # Kr and Kb of the matrix
+    blue_weight: float
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.uint8 if self.bits == 8 else np.uint16)
+
+    @property
+    def source_rows(self) -> tuple[int, ...]:
+        return self.result_rows
+
+    @property
+    def result_rows(self) -> tuple[int, ...]:
+        return (self.block_height, 1, 1)
+
+    def from_rgb(self) -> np.ndarray:
+        """4×4: (R′, G′, B′, 1) → the stored (Y′, Cb, Cr, 1), by ITU-T H.273."""
+        kr, kb, unit = self.red_weight, self.blue_weight, 2 ** (self.bits - 8)
+        luma = np.array([kr, 1 - kr - kb, kb])
+        peak = 2**self.bits - 1
+        black, span, swing = (0, peak, peak) if self.full_range else np.array([16, 219, 224]) * unit
+        matrix = np.eye(4)
+        matrix[0] = [*span * luma, black]
+        matrix[1] = [*swing * ([0, 0, 1] - luma) / (2 - 2 * kb), 128 * unit]
+        matrix[2] = [*swing * ([1, 0, 0] - luma) / (2 - 2 * kr), 128 * unit]
+        return matrix
+
+    @cached_property
+    def to_rgb(self) -> np.ndarray:
+        return np.linalg.inv(self.from_rgb())
+
+    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Iterator[list[Color]]:
+        """The colours along each row of the blocks."""
+        dtype, across, to_rgb = self.dtype, self.block_width, self.to_rgb
+        size = dtype.itemsize
+        chroma = [code.load([code.offset(p, x, size)], dtype, 1, lanes)[0] for p in source(0)[1:]]
+        tints = [dot(row[1:], chroma) for row in to_rgb[:3]]
+        for y in range(self.block_height):
+            lumas = code.load([code.offset(source(y)[0], x, across * size)], dtype, across, lanes)
+            yield [[(v * to_rgb[0, 0] + t).clip() for t in tints] for v in lumas]
+
+    def emit(
+        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+    ) -> None:
+        # The way leads through RGB because clipping must happen there: clipped luma under
+        # unclipped chroma turns highlights pink.
+        to_yuv, dtype, size = self.from_rgb(), self.dtype, self.dtype.itemsize
+        block: list[Color] = []
+        for y, row in enumerate(self.load(code, source, x, lanes)):
+            colors = list(map(correct, row))
+            lumas = [dot(to_yuv[0], color) for color in colors]
+            code.store(code.offset(result(y)[0], x, self.block_width * size), dtype, lumas)
+            block += colors
+        mean = [dot([1 / len(block)] * len(block), channel) for channel in zip(*block, strict=True)]
+        for plane, weights in zip(result(0)[1:], to_yuv[1:3], strict=True):
+            top = 2**self.bits - 1  # full-range chroma reaches half a step past it
+            code.store(code.offset(plane, x, size), dtype, [dot(weights / top, mean).clip() * top])
+
+
+class RgbToJpeg(Yuv):
+    """From interleaved 8-bit RGB, to the planes that a JPEG encoder takes."""
+
+    def __init__(self, block_width: int, block_height: int) -> None:
+        super().__init__(8, block_width, block_height, True, LUMA[0], LUMA[2])
+
+    @property
+    def source_rows(self) -> tuple[int, ...]:
+        return (self.block_height,)
+
+    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Iterator[list[Color]]:
+        size = 3 * self.block_width
+        for y in range(self.block_height):
+            samples = code.load([code.offset(source(y)[0], x, size)], self.dtype, size, lanes)
+            yield [[s * (1 / 255) for s in samples[at : at + 3]] for at in range(0, size, 3)]
