@@ -6,7 +6,9 @@ from pathlib import Path
 
 from benchmarks import (
     SHARED,
+    formats,
     harm,
+    jobs,
     memory,
     pages,
     paper,
@@ -29,6 +31,8 @@ models = options.model or ["default"]
 
 REPORTS = {
     "speed": partial(speed.report, options.rounds),
+    "formats": formats.report,
+    "jobs": jobs.report,
     "studio": pages.studio,
     "live": pages.live,
     "memory": memory.report,

@@ -42,10 +42,10 @@ class Race:
         times = [(self.ours(), self.theirs()) for _ in range(rounds)]
         ours, theirs = map(statistics.median, zip(*times, strict=True))
         ratios = [_ratio(ours / theirs, self.goal), _ratio(self.goal, self.goal)]
-        return [self.work, _duration(ours), self.yardstick, _duration(theirs), *ratios]
+        return [self.work, duration(ours), self.yardstick, duration(theirs), *ratios]
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{1000 * seconds:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 

@@ -10,6 +10,7 @@ from tests.support import ffmpeg, probe
 from uie_unfold.jobs.still import read_still
 from uie_unfold.media.video import writer
 from uie_unfold.media.video.decode import Decoder
+from uie_unfold.media.video.reader import open_clip
 
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=25"
 STEP = 2  # levels of grey from one frame to the next
@@ -220,3 +221,29 @@ def test_a_tag_that_is_not_utf8_is_no_obstacle(uie):
 def test_interlacing_that_hevc_drops_is_named(uie):
     source = clip("a.mts", f"{H264} -vf setfield=tff -flags +ildct+ilme -f mpegts", seconds=0.3)
     assert "interlaced" in str(copy(uie, source, "--codec", "hevc")["notes"])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", f"{H264} -g 30"),
+        ("a.ts", f"{H264} -g 30 -flags +ildct+ilme"),
+        ("a.mkv", f"{H264} -g 30 -x264-params open-gop=1"),
+        ("a.avi", "-c:v mpeg4 -q:v 2 -g 30"),
+    ],
+)
+def test_samples_of_a_clip_come_from_their_own_times(uie, name, options):
+    ramp = "color=s=64x48:r=30:d=8,geq=lum=16+25*T:cb=128:cr=128"
+    ffmpeg(
+        "-f", "lavfi", "-i", ramp, *options.split(), "-sc_threshold", 10**9 * ("avi" in name), name
+    )
+    times = [0.2, 1.5, 1.6, 7.5]
+
+    def shown(frames):
+        return [(frame.to_ndarray()[:48].mean() - 16) / 25 for frame in frames]
+
+    with open_clip(Path(name)) as opened:
+        assert shown(opened.frames_at(times)) == pytest.approx(times, abs=0.1)
+    with open_clip(Path(name)) as opened:
+        keys = shown(map(opened.key_frame, [*times, 0.2]))
+    assert keys == pytest.approx([0, 1, 1, 7, 0], abs=0.15)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ LUMA = np.array([0.299, 0.587, 0.114])  # of sRGB-encoded values, as in BT.601 a
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
 
 Curve = Callable[[np.ndarray], np.ndarray]
+Transfer = Literal["srgb", "sdr", "hdr"]
 
 # Linear RGB to linear BT.709 (sRGB's primaries), from ITU-R BT.2407 and SMPTE EG 432-1.
 FROM_BT2020 = np.array(
@@ -64,6 +66,13 @@ class ColorSpace:
         """0 for SDR."""
         return 1 - 1 / self.linear[-1] ** 2 if self.linear[-1] > 1.1 else 0.0
 
+    @cached_property
+    def transfer(self) -> Transfer:
+        """Kernels need no table for sRGB's curve, which Display P3 shares."""
+        if abs(linear_to_srgb(self.linear[::64]) - POSITIONS[::64]).max() < 5e-4:
+            return "srgb"
+        return "hdr" if self.squeeze else "sdr"
+
     def as_srgb(self, signal: np.ndarray) -> np.ndarray:
         """Float RGB in this space → its sRGB twin."""
         light = self.linear[np.rint(signal.clip(0, 1) * (TABLE_SIZE - 1)).astype(int)]
@@ -73,17 +82,12 @@ class ColorSpace:
 
     @cached_property
     def tables(self) -> np.ndarray:
-        """For the kernels: four curves in the order of use, the matrix there and back, `squeeze`.
+        """For the kernels: the curve and then the matrix, each there and back, and `squeeze`.
 
-        Curves that start from linear light are indexed by its square root, to resolve shadows.
+        The curve back is indexed by light's square root, to resolve shadows.
         """
         peak = self.linear[-1]
-        curves = [
-            self.linear,
-            linear_to_srgb(POSITIONS**2),
-            srgb_to_linear(POSITIONS),
-            np.interp(POSITIONS**2 * peak, self.linear, POSITIONS),
-        ]
+        curves = [self.linear, np.interp(POSITIONS**2 * peak, self.linear, POSITIONS)]
         matrices = [self.to_srgb.ravel(), np.linalg.inv(self.to_srgb).ravel() / peak]
         return np.concatenate([*curves, *matrices, [self.squeeze]]).astype(np.float32)
 

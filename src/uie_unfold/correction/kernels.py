@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import TABLE_SIZE, linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.colorspace import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
 from uie_unfold.correction.layouts import Correct, Layout, block_rows
 from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
@@ -51,13 +51,18 @@ def _polynomial(coefficients: np.ndarray, x: Vector) -> Vector:
     return reduce(lambda total, term: total * x + term, rest, x * first + second)
 
 
+def _to_light(signal: Vector) -> Vector:
+    curved = _polynomial(_transfer_polynomials()[0], signal)
+    return (signal - 0.04045).by_sign(signal * (1 / 12.92), curved)
+
+
+def _to_signal(light: Vector) -> Vector:
+    root = light.at_least(0).at_most(_MOST_LIGHT).sqrt().sqrt()
+    return (light - 0.0031308).by_sign(light * 12.92, _polynomial(_transfer_polynomials()[1], root))
+
+
 def _in_linear_light(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
-    decoding, encoding = _transfer_polynomials()
-    light = [(x - 0.04045).by_sign(x * (1 / 12.92), _polynomial(decoding, x)) for x in color]
-    result = []
-    for v in _times(matrix, light):
-        curved = _polynomial(encoding, v.at_least(0).at_most(_MOST_LIGHT).sqrt().sqrt())
-        result.append((v - 0.0031308).by_sign(v * 12.92, curved))
+    result = list(map(_to_signal, _times(matrix, list(map(_to_light, color)))))
     # Or else a white pipe whose green was clipped would turn pink.
     top = result[0].at_least(result[1]).at_least(result[2])
     return [
@@ -93,7 +98,7 @@ def _chain(steps: list[tuple[Form, list[Vector]]], color: list[Vector]) -> list[
 
 
 def _managed(
-    code: Code, tables: ir.Value, lanes: int, correct: Correct, color: list[Vector]
+    code: Code, kind: Transfer, tables: ir.Value, lanes: int, correct: Correct, color: list[Vector]
 ) -> list[Vector]:
     """Correct the pixel's sRGB twin, and come back (see `ColorSpace`).
 
@@ -104,21 +109,27 @@ def _managed(
     def curve(index: int, position: Vector) -> Vector:
         return code.look_up(code.offset(tables, index, 4 * TABLE_SIZE), TABLE_SIZE, position)
 
-    *matrices, squeeze = code.floats(code.offset(tables, 4, 4 * TABLE_SIZE), 19, lanes)
-    own = [curve(0, channel) for channel in color]
-    brightest = own[0].at_least(own[1]).at_least(own[2])
-    headroom = (brightest * brightest * squeeze + 1).sqrt()
-    light = [channel / headroom for channel in _times(matrices[:9], own)]
-    twin = [curve(1, channel.clip().sqrt()) for channel in light]
+    *matrices, squeeze = code.floats(code.offset(tables, 2, 4 * TABLE_SIZE), 19, lanes)
+    own = [_to_light(channel) if kind == "srgb" else curve(0, channel) for channel in color]
+    light = _times(matrices[:9], own)
+    if kind == "hdr":
+        brightest = own[0].at_least(own[1]).at_least(own[2])
+        headroom = (brightest * brightest * squeeze + 1).sqrt()
+        light = [channel / headroom for channel in light]
+    twin = [_to_signal(channel.clip()) for channel in light]
     restored = []
     for whole, before, after in zip(light, twin, correct(twin), strict=True):
         kept = (abs(after - before) * -4 + 1).at_least(0)
-        restored.append((curve(2, after) + (whole - whole.clip()) * kept) * headroom)
-    return [curve(3, channel.clip().sqrt()) for channel in _times(matrices[9:], restored)]
+        channel = _to_light(after) + (whole - whole.clip()) * kept
+        restored.append(channel * headroom if kind == "hdr" else channel)
+    back = [channel.clip() for channel in _times(matrices[9:], restored)]
+    return [_to_signal(v).at_most(1) if kind == "srgb" else curve(1, v.sqrt()) for v in back]
 
 
 @cache
-def band_kernel(layout: Layout, forms: tuple[Form, ...], *, managed: bool) -> Callable[..., None]:
+def band_kernel(
+    layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None
+) -> Callable[..., None]:
     """Compile `kernel(rows, first_row, width, segments, edges, patches, fixed, tables, *planes)`.
 
     Between two rows and two columns of the grid, each number of the steps that vary is
@@ -151,7 +162,7 @@ def band_kernel(layout: Layout, forms: tuple[Form, ...], *, managed: bool) -> Ca
                     cell = islice(varying if form.varies else still, cell_size(form))
                     steps.append((form, [*cell, *islice(still, 3)]))
                 correct: Correct = partial(_chain, steps)
-                if managed:
-                    correct = partial(_managed, code, tables, lanes, correct)
+                if transfer:
+                    correct = partial(_managed, code, transfer, tables, lanes, correct)
                 layout.emit(code, source, result, x, lanes, correct)
     return code.compile()

@@ -68,7 +68,7 @@ def read_still(source: Path, time: float = 0.0) -> Still:
     from uie_unfold.media.video.reader import open_clip
 
     with open_clip(source) as clip:
-        frame = clip.frame_near(time)
+        frame = next(clip.frames_at([time]))
         form = FrameFormat.of(frame)
         size = round(frame.width * clip.pixel), frame.height
         return Still(form.rgb(frame, size), form.space, clip.duration, sensor=form.sensor)

@@ -17,14 +17,22 @@ class Decoder:
     """Gives frames with rising times, and calls `damaged(ticks)` for each fault."""
 
     def __init__(
-        self, stream: av.VideoStream, rate: Fraction, damaged: Callable[[int], None], *, timed: bool
+        self,
+        stream: av.VideoStream,
+        rate: Fraction,
+        damaged: Callable[[int], None],
+        *,
+        timed: bool,
+        ahead: bool = True,
     ) -> None:
-        """AVI is not `timed`: it stores frames in the order of decoding, and no display times."""
+        """AVI is not `timed`: it stores frames in the order of decoding, and no display times.
+        Threads that work `ahead` are wasted where one frame is wanted."""
         self._stream, self._damaged, self._timed = stream, damaged, timed
         self._step = max(1, round(1 / (rate * exact(stream.time_base))))
         self._owed: set[int] = set()  # the times of packets whose frames are to come
         self._first: int | None = None
-        stream.codec_context.thread_type = "AUTO"
+        if not stream.codec_context.is_open:
+            stream.codec_context.thread_type = "AUTO" if ahead else "SLICE"
         if stream.codec_context.name not in _CONCEALING:
             stream.codec_context.options = {"err_detect": "explode"}
 

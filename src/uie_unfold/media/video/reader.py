@@ -1,10 +1,11 @@
 """Reading a clip, and noticing where it is not whole."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -28,6 +29,12 @@ _MOST_HELD = 128 << 20  # bytes between key frames; beyond that, decoding begins
 _HEADERS = 8192  # bytes of a packet that hold its notes
 
 Other = Callable[[av.Packet], None]
+
+
+def _present(frame: av.VideoFrame | None) -> av.VideoFrame:
+    if frame is None:
+        raise UserError("has no frames that can be decoded.")
+    return frame
 
 
 class Clip:
@@ -56,6 +63,7 @@ class Clip:
         self.cut_off = False
         self.opening = b""  # the start of the first key frame's packet
         self._promised = (container.duration or 0) / av.time_base
+        self._begun = False
         self._faults: list[tuple[float, bool]] = []
         self._clock = demux.Clock()
         self._breaks: list[tuple[float, bool]] = []  # faults that only the container reports
@@ -100,18 +108,33 @@ class Clip:
                 spans.append((spans.pop()[0] if near else max(time, 0), max(time, 0)))
         return spans
 
-    def frame_near(self, seconds: float, *, exact: bool = True) -> av.VideoFrame:
-        """The frame on screen at that time or, more quickly, the key frame before it."""
-        found = None
-        for frame in self._decode(seconds, math.inf, lambda packet: None, groups=1 + exact):
+    def frames_at(self, times: Sequence[float]) -> Iterator[av.VideoFrame]:
+        """The frames on screen at these rising times, in one pass."""
+        frames = self._decode(times[0], math.inf, lambda packet: None, groups=2)
+        found, following = _present(next(frames, None)), None
+        for time in times:
+            while (following := following or next(frames, None)) and self.time(
+                following
+            ) <= time + 1e-4:
+                found, following = following, None
+            yield found
+
+    def key_frame(self, seconds: float) -> av.VideoFrame:
+        """The one before that time, quickly. This alone may be called again and again."""
+        decode = partial(
+            self._decode, seconds, math.inf, lambda packet: None, groups=1, ahead=False
+        )
+        found = next(decode(most=1), None)
+        if found and found.key_frame and not (found.interlaced_frame or found.is_corrupt):
+            return found
+        found = None  # it takes more packets: a second field, or a gradual refresh
+        for frame in decode():
             if found and self.time(frame) > seconds + 1e-4:
                 break
             found = frame
-            if not exact and frame.key_frame:
+            if frame.key_frame:
                 break
-        if found is None:
-            raise UserError("has no frames that can be decoded.")
-        return found
+        return _present(found)
 
     def frames(
         self,
@@ -135,7 +158,14 @@ class Clip:
             self.notes.append("changes its size or shape; later parts were fitted into the first's")
 
     def _decode(
-        self, start: float, end: float, other: Other, *, groups: int
+        self,
+        start: float,
+        end: float,
+        other: Other,
+        *,
+        groups: int,
+        ahead: bool = True,
+        most: int | None = None,
     ) -> Iterator[av.VideoFrame]:
         def damaged(ticks: int) -> None:
             self.damaged(float(ticks * self.time_base - self.origin))
@@ -151,15 +181,15 @@ class Clip:
                     self.opening = self.opening or bytes(packet)[:_HEADERS]
                     yield packet
 
-        decoder = Decoder(self.video, self.rate, damaged, timed=self.kind != "avi")
-        return decoder.frames(own(self._packets_from(start, end, groups)))
+        decoder = Decoder(self.video, self.rate, damaged, timed=self.kind != "avi", ahead=ahead)
+        return decoder.frames(islice(own(self._packets_from(start, end, groups)), most))
 
     def _packets_from(self, start: float, end: float, groups: int) -> Iterator[av.Packet]:
         """From `groups` key frames before `start`. Seeks land anywhere, so this looks further back
         until it has found one.
         """
         run_in = _SUBTITLE if self.container.streams.subtitles else _RUN_IN
-        sought = False
+        sought, self._begun = self._begun, True
         while True:
             from_start = start <= run_in or self._joined
             if from_start and sought:
