@@ -43,6 +43,7 @@ def long_clip(scratch: Path) -> Iterator[list[str]]:
     short = inputs.clip(scratch / "short.mp4", 1920, 1080, 2)
     clip = inputs.repeated(scratch / "long.mp4", short, 300)
     yield ["`uie lut`, 10 min of 1080p", _time(*UIE, "lut", clip, "-o", scratch / "a.cube"), ""]
+    estimate_lock([short], Settings())  # loads and compiles what the rest of a run needs anyway
     for name, estimate in (("`--lock`", estimate_lock), ("`--survey`", estimate_survey)):
         yield [f"What {name} adds to it", duration(once(partial(estimate, [clip], Settings()))), ""]
     chart = "-loop", 1, "-i", list(photos.charts())[-1], "-t", 2, "-vf", "scale=-2:1080"

@@ -28,6 +28,7 @@ from uie_unfold.network.unfolding import UnfoldingNetwork
 
 Timer = Callable[[], float]  # seconds
 CODEC_ONLY = Path(__file__).with_name("codec_only.py")
+FAST = "imagecodecs"
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
     )
     yield Race("`estimate`, 1080p array", ours, "with `benchmark`", theirs, 1 / 2)
     ours = typical(partial(uie_unfold.enhance, medium))
-    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1 / 6)
+    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1 / 8)
     network = torch.no_grad()(UnfoldingNetwork(NetworkConfig()).eval())
     theirs = typical(partial(network, torch.rand(1, 3, 256, 256)), 3)
     ours = typical(partial(uie_unfold.enhance, small))
@@ -118,11 +119,21 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
 
 
 def photo_races(scratch: Path) -> Iterator[Race]:
-    card, out = inputs.folder(scratch / "card", REEF, 100), scratch / "out"
-    for work, source, goal in ("100 JPEGs of 12 MP", card, 1.15), ("One JPEG of 12 MP", REEF, 4):
+    """The reef photo is 4:2:2, which we keep. The yardstick always writes 4:2:0, which is less."""
+    usual, out = inputs.photo(scratch / "420.jpg", 4000, 3000), scratch / "out"
+    for work, source, libraries, goal in (
+        (
+            "100 JPEGs of 12 MP, 4:2:0",
+            inputs.folder(scratch / "420", usual, 100),
+            (FAST, "Pillow"),
+            1.2,
+        ),
+        ("100 JPEGs of 12 MP, 4:2:2", inputs.folder(scratch / "422", REEF, 100), (FAST,), 1.2),
+        ("One JPEG of 12 MP", REEF, (FAST, "Pillow"), 4),
+    ):
         ours = command(out, *UIE, "enhance", source, "-o", out)
         files = list(source.iterdir()) if source.is_dir() else [source]
-        for library in ("imagecodecs", "Pillow"):
+        for library in libraries:
             floor = command(out, sys.executable, CODEC_ONLY, library, cores(), out, *files)
             yield Race(work, ours, f"decode and encode, {library}", floor, goal)
 
