@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from tests.support import difference, dive_picture, pixels, save_dive, wait_for
 from uie_unfold.batch.catalog import Catalog, default_path
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.web.server import encoded
-from uie_unfold.web.studio import uploads
+from uie_unfold.web.studio import library, uploads
 from uie_unfold.web.studio.app import studio_app
 from uie_unfold.web.studio.library import Library
 from uie_unfold.web.studio.state import Studio
@@ -201,3 +202,12 @@ def test_clipped_areas_are_marked(uie):
     assert (black[2] - black[0], np.ptp(grey), white[0] - white[2]) == pytest.approx(
         (215, 0, 215), abs=4
     )
+
+
+def test_a_locked_card_is_exported_to_the_users_pictures(uie, monkeypatch, tmp_path):
+    save_dive(Path("card/DCIM/a.jpg"))
+    monkeypatch.setattr(library, "user_pictures_path", lambda: tmp_path / "Pictures")
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: Path(path).name != "card")
+    assert Client("card/DCIM").export()["saved"] == 1
+    assert Path("Pictures/DCIM_enhanced/a.jpg").is_file()
+    assert [path.name for path in Path("card").rglob("*")] == ["DCIM", "a.jpg"]

@@ -315,3 +315,17 @@ def test_a_filmstrip_of_thousands_holds_only_what_is_in_sight_in_order(uie, page
         press(page, "Tab", "ArrowRight")
         expect(page.locator("#filmstrip")).to_be_focused()
         expect(page.locator("#name")).to_have_text("2988.jpg")
+
+
+def test_the_export_dialog_works_by_keyboard(uie, page):
+    card("a.jpg")
+    with serving("studio", "card") as address:
+        opened(page, address)
+        press(page, "e")
+        expect(page.locator("#go")).to_be_focused()
+        press(page, "Shift+Tab", "Space")
+        expect(page.get_by_label("Remove the location")).to_be_checked()
+        expect(page.locator("#go")).to_be_enabled()
+        press(page, "Tab", "Enter")
+        expect(page.locator("#status")).to_contain_text("exported")
+    assert Path("card_enhanced/a.jpg").is_file()

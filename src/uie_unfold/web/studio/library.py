@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_pictures_path
+
 from uie_unfold.batch.ledger import fingerprint
 from uie_unfold.batch.plan import ENHANCED, Task, mirror, mirrored, plan
 from uie_unfold.errors import UserError
@@ -48,6 +50,14 @@ def _state(path: Path) -> tuple[int, int]:
     return stat.st_size, stat.st_mtime_ns
 
 
+def _destination(folder: Path, output: Path | None) -> Path:
+    """Beside a locked card, or a card's top folder, nothing can be written."""
+    usual = mirror(folder, [folder], output).absolute()
+    if output or os.access(usual if usual.is_dir() else usual.parent, os.W_OK):
+        return usual
+    return user_pictures_path() / usual.name
+
+
 class Library:
     """Pages name items by their id, and never by a path."""
 
@@ -59,7 +69,7 @@ class Library:
             raise UserError(f"{output}: exports can't go among the originals.")
         if output and output.is_file():
             raise UserError(f"{output}: is a file, and exports need a folder.")
-        self.output = self.folder and mirror(self.folder, [self.folder], output).absolute()
+        self.output = self.folder and _destination(self.folder, output)
         self._found: dict[str, Item] = {}
         self._added: dict[str, Item] = {}
         self.uploads = Uploads()

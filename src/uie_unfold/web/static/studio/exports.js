@@ -73,7 +73,9 @@ form.onchange = () => {
   plan();
 };
 $("no-export").onclick = () => dialog.close();
-form.onkeydown = (event) => event.key === "Enter" && event.target.tagName !== "BUTTON" && $("go").value === "replace" && event.preventDefault();
+form.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.tagName !== "BUTTON" && $("go").value === "replace") event.preventDefault();
+});
 form.onsubmit = async (event) => {
   event.preventDefault();
   const { request, inTheWay } = planned;
