@@ -12,13 +12,16 @@ from uie_unfold.training.config import load_config
 from uie_unfold.training.storage import load_weights, weights_path
 
 
-@pytest.mark.parametrize("name", ["default", "benchmark"])
-def test_a_shipped_model_is_the_export_of_its_presets_weights(name):
+@pytest.mark.parametrize(
+    ("name", "preset", "most"),
+    [("default", "default", 4e6), ("benchmark", "benchmark", 4e6), ("paper", "paper-cpu-2", 9e6)],
+)
+def test_a_shipped_model_is_the_export_of_its_presets_weights(name, preset, most):
     weights = weights_path(name)
-    assert load_weights(weights)[1] == load_config(name)
+    assert load_weights(weights)[1] == load_config(preset)
     exported, trained = (load_method(str(model))(dive_picture()) for model in (name, weights))
     np.testing.assert_allclose(exported, trained.astype(int), atol=1)
-    assert shipped_models()[name].stat().st_size < 4e6
+    assert shipped_models()[name].stat().st_size < most
 
 
 @pytest.mark.parametrize("water", ["I", "3C"])
