@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -7,6 +8,12 @@ import pytest
 
 from tests.support import program
 from uie_unfold.cli import main
+
+# In the background or under nohup these are ignored, and the programs that tests stop would
+# inherit that. A handler is not inherited.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @dataclass

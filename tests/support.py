@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -90,15 +89,9 @@ def wait_for(condition, seconds=90):
     return result
 
 
-def _hear_signals():
-    """A suite that runs in the background, or under nohup, passes these on as ignored."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
 @contextmanager
 def running(*command, **options):
-    with subprocess.Popen(list(map(str, command)), preexec_fn=_hear_signals, **options) as process:
+    with subprocess.Popen(list(map(str, command)), **options) as process:
         try:
             yield process
         finally:

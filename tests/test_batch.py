@@ -1,6 +1,5 @@
 import errno
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -176,12 +175,8 @@ def test_a_stopped_run_leaves_whole_files_and_a_rerun_finishes(uie, card, stop):
 @pytest.mark.parametrize("name", ["jpeg", "png", "tiff", "webp", "heic", "avif"])
 def test_a_full_disk_leaves_nothing_behind(uie, name):
     command = [*UIE, "enhance", save_dive(Path("a.jpg"), 640, 480), "-o", "out", "--format", name]
-    done = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
-    )
+    limited = ["sh", "-c", 'ulimit -f 4 && exec "$@"', "sh", *command]
+    done = subprocess.run(limited, capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
     assert not list(Path("out").iterdir())
 

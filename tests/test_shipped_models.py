@@ -6,10 +6,11 @@ from skimage import data
 import uie_unfold
 from benchmarks import DATA, harm, picture
 from tests.support import dive_picture, needs_shared
-from uie_unfold.evaluation.methods import load_method
-from uie_unfold.models.model import shipped_models
+from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.models.model import load_model, shipped_models
 from uie_unfold.training.config import load_config
-from uie_unfold.training.storage import load_weights, weights_path
+from uie_unfold.training.export import as_model
+from uie_unfold.training.storage import load_weights
 
 
 @pytest.mark.parametrize(
@@ -17,9 +18,12 @@ from uie_unfold.training.storage import load_weights, weights_path
     [("default", "default", 4e6), ("benchmark", "benchmark", 4e6), ("paper", "paper-cpu-2", 9e6)],
 )
 def test_a_shipped_model_is_the_export_of_its_presets_weights(name, preset, most):
-    weights = weights_path(name)
-    assert load_weights(weights)[1] == load_config(preset)
-    exported, trained = (load_method(str(model))(dive_picture()) for model in (name, weights))
+    network, config = load_weights(name)
+    assert config == load_config(preset)
+    exported, trained = (
+        model.estimate(Picture.of(dive_picture())).apply(dive_picture())
+        for model in (load_model(name), as_model(network, config))
+    )
     np.testing.assert_allclose(exported, trained.astype(int), atol=1)
     assert shipped_models()[name].stat().st_size < most
 
