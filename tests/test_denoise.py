@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import uie_unfold
 from benchmarks.picture import color_noise
@@ -105,3 +106,12 @@ def test_a_jpeg_of_any_shape_gets_what_its_array_gets(uie, tmp_path, size, subsa
     source = save_dive(tmp_path / "a.jpg", *size, quality=95, subsampling=subsampling)
     uie("enhance", source, "-o", "b.jpg", "--quality", 100)
     assert difference(pixels("b.jpg"), uie_unfold.enhance(pixels(source))) < 1
+
+
+@pytest.mark.parametrize("size", [(2, 1), (2, 2), (4, 2), (2, 6), (18, 10)])
+@pytest.mark.parametrize("subsampling", ["4:2:0", "4:2:2"])
+def test_the_smallest_jpegs_keep_their_size_and_get_their_correction(uie, size, subsampling):
+    Image.new("RGB", size, (110, 130, 140)).save("a.jpg", quality=100, subsampling=subsampling)
+    stretch(2).save("c.json")
+    uie("enhance", "a.jpg", "-o", "b.jpg", "--correction", "c.json")
+    assert pixels("b.jpg") == pytest.approx(stretch(2).apply(pixels("a.jpg")).astype(int), abs=2)
