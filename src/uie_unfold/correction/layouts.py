@@ -11,6 +11,8 @@ from llvmlite import ir
 from uie_unfold.correction.colorspace import LUMA
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
 
+BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}  # pixels across and down to a chroma sample
+
 Color = list[Vector]  # RGB in [0, 1]
 Correct = Callable[[Color], Color]
 Row = Callable[[int], list[ir.Value]]  # a row of each plane → the address where it starts

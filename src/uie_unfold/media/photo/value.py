@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.layouts import RgbToJpeg, peak
+from uie_unfold.correction.layouts import BLOCKS, RgbToJpeg, peak
 from uie_unfold.correction.orientation import Sensor, as_stored
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
@@ -16,7 +16,6 @@ from uie_unfold.media.photo.raster import Raster, avoid
 
 # Readers call this with the width and height in the header, before they decode.
 Admit = Callable[[int, int], None]
-_BLOCKS = {"422": (2, 1), "420": (2, 2)}  # pixels across and down that share a colour
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +95,8 @@ class Photo:
 
     def corrected_for_jpeg(self, correction: Correction, threads: int | None) -> "Photo":
         """Good for nothing but writing as a JPEG. This photo's pixels may be overwritten."""
-        block, shape = _BLOCKS.get(self.chroma), self.pixels.shape
+        block = BLOCKS.get(self.chroma) if self.chroma != "444" else None  # which gains nothing
+        shape = self.pixels.shape
         plain = self.format == "jpeg" and self.pixels.flags.carray and not self.grey
         if correction.is_identity or not (plain and block) or any(np.mod(shape[1::-1], block)):
             return self.corrected(correction, threads=threads, reuse=True)

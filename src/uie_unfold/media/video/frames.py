@@ -8,7 +8,7 @@ import numpy as np
 from av.video.reformatter import Interpolation
 
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.layouts import Yuv
+from uie_unfold.correction.layouts import BLOCKS, Yuv
 from uie_unfold.correction.orientation import OF_QUARTER_TURNS, Sensor
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
@@ -25,7 +25,6 @@ _MATRICES = {
     7: (0.212, 0.087, "SMPTE240M"),
     _BT2020: (0.2627, 0.0593, "BT2020"),
 }
-_BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}
 # libswscale's quick way to RGB comes out a level too dark.
 _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -71,12 +70,12 @@ class FrameFormat:
     @property
     def size(self) -> tuple[int, int]:
         """Whole chroma blocks, as encoders need."""
-        (width, height), (across, down) = self.source_size, _BLOCKS[self.chroma]
+        (width, height), (across, down) = self.source_size, BLOCKS[self.chroma]
         return width + width % across, height + height % down
 
     @cached_property
     def layout(self) -> Yuv:
-        return Yuv(self.bits, *_BLOCKS[self.chroma], self.full_range, *_MATRICES[self.matrix][:2])
+        return Yuv(self.bits, *BLOCKS[self.chroma], self.full_range, *_MATRICES[self.matrix][:2])
 
     @property
     def space(self) -> ColorSpace | None:

@@ -111,12 +111,10 @@ class Clip:
     def frames_at(self, times: Sequence[float]) -> Iterator[av.VideoFrame]:
         """The frames on screen at these rising times, in one pass."""
         frames = self._decode(times[0], math.inf, lambda packet: None, groups=2)
-        found, following = _present(next(frames, None)), None
+        found, following = _present(next(frames, None)), next(frames, None)
         for time in times:
-            while (following := following or next(frames, None)) and self.time(
-                following
-            ) <= time + 1e-4:
-                found, following = following, None
+            while following and self.time(following) <= time + 1e-4:
+                found, following = following, next(frames, None)
             yield found
 
     def key_frame(self, seconds: float) -> av.VideoFrame:
