@@ -56,10 +56,18 @@ def test_the_default_model_does_no_harm(check):
     assert check.measure(uie_unfold.enhance) <= check.limit, check.what
 
 
+def test_the_paper_model_sees_a_picture_as_its_training_shrank_them():
+    photo = dive_picture(256, 256)
+    trained_on = np.asarray(Image.fromarray(photo).resize((32, 32), Image.Resampling.BILINEAR))
+    seen = load_model("paper").look(Picture.of(photo)).thumbnail
+    np.testing.assert_allclose(255 * seen, trained_on, atol=1.01)
+
+
 @needs_shared
-def test_the_benchmark_model_beats_the_papers_lsui_figures(uie):
-    report = uie("evaluate", "--data", DATA / "lsui", "--model", "benchmark", "--json").json
-    mean = report["models"]["benchmark"]["mean"]
+@pytest.mark.parametrize("name", ["benchmark", "paper"])
+def test_a_research_model_beats_the_papers_lsui_figures(uie, name):
+    report = uie("evaluate", "--data", DATA / "lsui", "--model", name, "--json").json
+    mean = report["models"][name]["mean"]
     assert mean["psnr"] > 26.319
     assert mean["ssim"] > 0.892
     assert mean["delta_e"] < 6.555

@@ -21,10 +21,10 @@ def _solve(gram: np.ndarray, cross: np.ndarray, anchor: np.ndarray, ridge: float
     return np.linalg.solve(gram + ridge * np.eye(4), cross + ridge * anchor.T).swapaxes(-1, -2)
 
 
-def tents(side: int) -> np.ndarray:
-    """(CELLS, side): each pixel's weight in each cell."""
-    position = (np.arange(side) + 0.5) * CELLS / side - 0.5
-    weights = np.maximum(1 - abs(position - np.arange(CELLS)[:, None]), 0)
+def tents(side: int, cells: int = CELLS) -> np.ndarray:
+    """(cells, side): each pixel's weight in each cell, as in Pillow's bilinear shrinking."""
+    position = (np.arange(side) + 0.5) * cells / side - 0.5
+    weights = np.maximum(1 - abs(position - np.arange(cells)[:, None]), 0)
     return weights / weights.sum(1, keepdims=True)
 
 

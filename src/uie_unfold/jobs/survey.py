@@ -54,7 +54,7 @@ def estimate_survey(sources: Sequence[Path], settings: Settings) -> Correction:
     model = settings.load_model()
 
     def keep(source: Path, picture: Picture, sensor: Sensor) -> _Frame:
-        small = picture.sample(flat.SIDE, samples=1)[..., :3], picture.thumbnail(model.side)
+        small = picture.sample(flat.SIDE, samples=1)[..., :3], model.thumbnail(picture)
         points, thumbnail = (as_stored(part, sensor.orientation) for part in small)
         return _Frame(source, sensor.camera, points, thumbnail, model.look(picture).gain)
 

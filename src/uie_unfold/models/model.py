@@ -12,7 +12,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from uie_unfold.correction.fit import fit_grid, fit_uniform
+from uie_unfold.correction.fit import fit_grid, fit_uniform, tents
 from uie_unfold.correction.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.correction.scene import Scene, find_scene
 from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
@@ -27,6 +27,7 @@ FORMAT_KEY, KIND_KEY = "uie-unfold.version", "uie-unfold.kind"
 FORMAT_VERSION = 2
 INPUT = "image"
 OUTPUTS = ("prior", "stage1", "stage2", "stage3")
+STORED_SIDE = 256  # training holds its pictures at this size, or at its own if that is larger
 _UNSEEN = 0.025  # cells that are this close to the identity on average change nothing visibly
 _NO_CHANGE = np.append(IDENTITY, np.ones(3, np.float32))
 _loading = threading.Lock()
@@ -52,17 +53,36 @@ class Model:
     kind: Kind
     side: int  # of its thumbnails
     digest: str = ""
+    version: int = FORMAT_VERSION
+
+    @property
+    def sampled_side(self) -> int:
+        """Of the thumbnail that it takes first, and smooths down to `side`.
+
+        A network that returns pixels learned from pictures shrunk that way, and loses over 1 dB
+        on sharper ones.
+        """
+        smooths = self.kind == "pixels" and self.version > 1
+        return max(self.side, STORED_SIDE) if smooths else self.side
 
     def run(self, thumbnail: np.ndarray, outputs: Sequence[str] = OUTPUTS) -> list[np.ndarray]:
         """The network's outputs for (side, side, 3) float sRGB, channels last."""
         batch = np.ascontiguousarray(thumbnail.transpose(2, 0, 1)[None], np.float32)
         return [output[0].transpose(1, 2, 0) for output in self.network(batch, list(outputs))]
 
+    def thumbnail(self, picture: Picture) -> np.ndarray:
+        """Of the whole frame."""
+        small = picture.thumbnail(self.sampled_side)
+        if self.sampled_side == self.side:
+            return small
+        weights = tents(self.sampled_side, self.side).astype(np.float32)
+        return (weights @ small.transpose(2, 0, 1) @ weights.T).transpose(1, 2, 0)
+
     def look(self, picture: Picture) -> Scene:
         """The kinds of version 1 take the whole frame, so that their results never change."""
         if self.kind == "curves":
             return find_scene(picture, self.side)
-        return Scene(picture.thumbnail(self.side))
+        return Scene(self.thumbnail(picture))
 
     def _correction(self, thumbnail: np.ndarray, output: np.ndarray) -> Correction:
         if self.kind == "pixels":
@@ -156,4 +176,4 @@ def parse_model(serialized: bytes, path: object, device: str = "cpu") -> Model:
     if version > FORMAT_VERSION or kind is None:
         raise UserError(f"{path}: was exported by a newer uie-unfold. Upgrade to open it.")
     digest = hashlib.sha256(serialized).hexdigest()
-    return Model(session.run, kind, session.inputs[0].shape[2], digest)
+    return Model(session.run, kind, session.inputs[0].shape[2], digest, version)

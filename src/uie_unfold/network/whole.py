@@ -9,10 +9,15 @@ from uie_unfold.models.model import Kind, samples_of
 from uie_unfold.network.head import apply_grid
 
 
-def shrink(pictures: Tensor, side: int, kind: Kind) -> Tensor:
+def shrink(pictures: Tensor, side: int, sampled_side: int, kind: Kind) -> Tensor:
     """The thumbnail that `enhance` takes of a picture with no border."""
     count = samples_of(kind)
-    return avg_pool2d(interpolate(pictures, (count * side,) * 2, mode="nearest-exact"), count)
+    samples = interpolate(pictures, (count * sampled_side,) * 2, mode="nearest-exact")
+    small = avg_pool2d(samples, count)
+    if sampled_side == side:
+        return small
+    tents = torch.from_numpy(fit.tents(sampled_side, side)).to(small)
+    return tents @ small @ tents.T
 
 
 def _solved(system: Tensor, anchor: Tensor, ridge: float) -> Tensor:

@@ -21,6 +21,7 @@ class Restorer(nn.Module):
         self.network, self.config = load_weights(weights)
         described = as_model(self.network, self.config)
         self.kind, self.side = described.kind, described.side
+        self._sampled_side = described.sampled_side
         self.eval()
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -29,8 +30,7 @@ class Restorer(nn.Module):
                 f"Expected (batch, 3, height, width) floats in [0, 1], got {pictures.dtype} "
                 f"{tuple(pictures.shape)}."
             )
-        thumbnails = shrink(pictures, self.side, self.kind)
-        output = self.network(thumbnails).stage3
-        if self.kind == "pixels" and pictures.shape == output.shape:
-            return output.clamp(0, 1)
-        return enlarge(pictures, thumbnails, output, self.kind)
+        if self.kind == "pixels" and pictures.shape[2:] == (self.side, self.side):
+            return self.network(pictures).stage3.clamp(0, 1)
+        thumbnails = shrink(pictures, self.side, self._sampled_side, self.kind)
+        return enlarge(pictures, thumbnails, self.network(thumbnails).stage3, self.kind)

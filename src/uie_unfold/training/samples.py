@@ -23,12 +23,12 @@ from uie_unfold.datasets.pairs import (
 )
 from uie_unfold.datasets.split import carve_validation
 from uie_unfold.errors import UserError
+from uie_unfold.models.model import STORED_SIDE
 from uie_unfold.training.clutter import dimmed, with_clutter
 from uie_unfold.training.config import Source, TrainingConfig
 from uie_unfold.training.pictures import Picture, to_picture
 from uie_unfold.training.sources import RECIPES, Example, Recipe, Shot
 
-STORED_SIZE = 256
 _UNLABELLED = -1
 
 _read = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
@@ -142,7 +142,7 @@ class Samples:
             return picture
 
         def load(path: Path) -> Picture:
-            return to_picture(cut(_read(path, max(size, STORED_SIZE)), Image.Resampling.BILINEAR))
+            return to_picture(cut(_read(path, max(size, STORED_SIDE)), Image.Resampling.BILINEAR))
 
         mask = pool.masks.get(pair.input)
         labels = np.asarray(cut(_read_mask(mask), Image.Resampling.NEAREST)) if mask else None

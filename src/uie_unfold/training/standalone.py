@@ -21,7 +21,7 @@ class _Before(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         picture = image.float()[None].permute(0, 3, 1, 2) / 255
-        return picture, shrink(picture, self.model.side, self.model.kind)
+        return picture, shrink(picture, self.model.side, self.model.sampled_side, self.model.kind)
 
 
 class _After(_Before):
