@@ -106,6 +106,10 @@ class Code:
         function = ir.Function(self.module, signature, "kernel")
         self.arguments = list(function.args)
         self.builder = ir.IRBuilder(function.append_basic_block())
+        # This aligns the stack. Otherwise spilled vectors cross cache lines for some callers.
+        anchor = self.builder.alloca(FLOAT)
+        anchor.align = 64
+        self.builder.store_atomic(FLOAT(0), anchor, "monotonic", 4)
 
     def intrinsic(self, name: str, result: ir.Type, arguments: list[ir.Value]) -> ir.Value:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
