@@ -41,7 +41,7 @@ def test_directml_gets_one_run_at_a_time(monkeypatch):
     monkeypatch.setattr(
         runtime.onnxruntime, "get_available_providers", lambda: ["DmlExecutionProvider"]
     )
-    session = runtime.Session(b"", "directml")
+    session = runtime.Session(b"", "a.onnx", "directml")
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda _: session.run(np.zeros(1), []), range(8)))
 

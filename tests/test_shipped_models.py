@@ -7,7 +7,8 @@ import uie_unfold
 from benchmarks import DATA, harm, picture
 from tests.support import dive_picture, needs_shared
 from uie_unfold.correction.thumbnail import Picture
-from uie_unfold.models.model import load_model, shipped_models
+from uie_unfold.models.loading import shipped_models
+from uie_unfold.models.model import load_model
 from uie_unfold.training.config import load_config
 from uie_unfold.training.export import as_model
 from uie_unfold.training.storage import load_weights

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from uie_unfold.files import remove_partials
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
-from uie_unfold.models.model import preloading
+from uie_unfold.models.loading import is_sure_to_open
 
 Report = Callable[[Task, float], None]  # a clip, and the share of it that is done
 _FOLDERS_AT_ONCE = 64  # each holds a file open
@@ -62,9 +62,9 @@ def run_batch(
         yield Outcome(path, None, "passed_over", notes=(why,))
     inputs = {_inode(task.source) for task in plan.tasks if task.source.exists()}
     run = _Run(settings, inputs, overwrite)
-    # A wrong model is the run's fault, and not each file's.
-    model = nullcontext() if settings.correction else preloading(settings.model, settings.device)
-    with model, closing(_in_turn(plan.tasks, waiting)) as groups:
+    if not (settings.correction or is_sure_to_open(settings.model, settings.device)):
+        settings.load_model()  # a wrong model is the run's fault, and not each file's
+    with closing(_in_turn(plan.tasks, waiting)) as groups:
         for tasks in groups:
             yield from run.outcomes(tasks, scheduler, report)
 

@@ -5,9 +5,9 @@ import gc
 import io
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from itertools import chain
 
-import typer
+import rich_click as click
 
 from uie_unfold.cli import (
     calibrate,
@@ -21,19 +21,15 @@ from uie_unfold.cli import (
     study,
     train,
 )
-from uie_unfold.cli.output import complain, say
+from uie_unfold.cli.output import complain
 from uie_unfold.errors import UserError, explain
 from uie_unfold.version import VERSION
 
 _TRAIN = "accelerate huggingface_hub onnx onnxscript safetensors scipy skimage tensorboard torch"
 _EXTRAS = dict.fromkeys([*_TRAIN.split(), "torchmetrics"], "train") | {"distributed": "cluster"}
 
-app = typer.Typer(
-    help="Restore colour in underwater photos and video.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+_INTERRUPTED = 130  # as shells report Ctrl-C
+
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Pictures": [enhance.enhance, studio.studio, live.live, looks.lut, looks.explain],
     "Your own truth": [calibrate.calibrate, learn.learn],
@@ -46,24 +42,29 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         study.study,
     ],
 }
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        say(f"uie-unfold {VERSION}")
-        raise typer.Exit
+class _Group(click.RichGroup):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+_PANELS = [{"name": name, "commands": [c.__name__ for c in own]} for name, own in _COMMANDS.items()]
+_FIRST = [{"name": "Arguments", "options": []}, {"name": "Options", "options": []}]
+_HELP = {"command_groups": {"*": _PANELS}, "option_groups": {"* enhance": _FIRST, "* l*": _FIRST}}
+
+
+@click.group(cls=_Group, context_settings={"show_default": True, "rich_help_config": _HELP})
+@click.version_option(VERSION, message="uie-unfold %(version)s")
+def app() -> None:
+    """Restore colour in underwater photos and video."""
+
+
+for command in chain(*_COMMANDS.values()):
+    app.command()(command)
 
 
 def main() -> None:

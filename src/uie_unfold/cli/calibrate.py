@@ -3,9 +3,8 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from rich_click import argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
@@ -20,25 +19,27 @@ def _points(option: str, words: list[str], count: int) -> list[list[float]]:
     return [[float(x), float(y)] for x, y in zip(numbers[::2], numbers[1::2], strict=True)]
 
 
+@argument("photo", type=options.PATH, help="A photo or clip of a colour chart or a grey card.")
+@argument(
+    "more_corners", nargs=-1, metavar="", help="The rest of --corners, if they are not quoted."
+)
+@options.output(help="By default, NAME_calibration.json.")
+@option("--corners", metavar="X,Y X,Y X,Y X,Y", help="The chart's corner patches, in any order.")
+@option("--grey", "--gray", metavar="X,Y", help="A grey card or a white slate.")
+@options.path("--reference", help="A CSV of another chart's colours: R, G, B or L, a, b.")
+@options.time
+@options.overwrite
+@options.as_json
 def calibrate(
-    photo: Annotated[Path, Argument(help="A photo or clip of a colour chart or a grey card.")],
-    more_corners: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="By default, NAME_calibration.json.")
-    ] = None,
-    corners: Annotated[
-        str | None,
-        Option(metavar="X,Y X,Y X,Y X,Y", help="The chart's corner patches, in any order."),
-    ] = None,
-    grey: Annotated[
-        str | None, Option("--grey", "--gray", metavar="X,Y", help="A grey card or a white slate.")
-    ] = None,
-    reference: Annotated[
-        Path | None, Option(help="A CSV of another chart's colours: R, G, B or L, a, b.")
-    ] = None,
-    time: options.Time = None,
-    overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
+    photo: Path,
+    more_corners: tuple[str, ...],
+    output: Path | None,
+    corners: str | None,
+    grey: str | None,
+    reference: Path | None,
+    time: float | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Measure a correction on a colour chart, for --correction."""
     import numpy as np
@@ -59,7 +60,7 @@ def calibrate(
     for path in (output, sheet):
         options.new_file(path, overwrite=overwrite, inputs=[photo])
     spot = np.array(_points("--grey", [grey], 1)[0]) if grey else None
-    ends = np.array(_points("--corners", [corners, *(more_corners or [])], 4)) if corners else None
+    ends = np.array(_points("--corners", [corners, *more_corners], 4)) if corners else None
     true = read_reference(reference) if reference else COLOR_CHECKER
     try:
         still = read_still(photo, time or 0.0)

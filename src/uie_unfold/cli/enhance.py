@@ -5,18 +5,17 @@ import math
 import os
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Argument, Option
+from rich_click import IntRange, argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import complain, progress_bar, say
-from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
+from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
 from uie_unfold.media.formats import WRITABLE
 
@@ -29,100 +28,101 @@ _SURVEY, _STUDIO, _VIDEO = "Surveys", options.STUDIO, "Video"
 _MOST_NAMED = 3  # files that share a note; --json has them all
 
 
+@argument("inputs", nargs=-1, required=True, type=options.PATH, help="Photos, clips and folders.")
+@options.output(help="A file or folder. By default, NAME_enhanced beside each input.")
+@options.model
+@options.correction
+@option("--format", "format_name", help=f"Convert to {', '.join(WRITABLE)}.")
+@option(
+    "--quality",
+    type=IntRange(1, 100),
+    metavar="NUMBER",
+    help="Of lossy formats. The default shows no loss.",
+)
+@option("--size", type=IntRange(16), metavar="PIXELS", help="Shrink the longest side to this.")
+@options.flag("--remove-location", help="Leave out GPS, and metadata that can hold a place.")
+@options.overwrite
+@options.as_json
+@options.device
 @options.with_edit(*SLIDERS)
+@options.flag("--lock", help="One uniform correction for all inputs.", panel=_SURVEY)
+@options.flag(
+    "--survey",
+    help="Lock, even out one rig's light over the frame, and level the exposure.",
+    panel=_SURVEY,
+)
+@options.path("--save-correction", help="Save the lock or the survey here.", panel=_SURVEY)
+@option("--scheduler", help="Run on the Dask cluster at this address.", panel=_SURVEY)
+@options.flag("--edits", help="Give each picture its edit.", panel=_STUDIO)
+@options.flag("--keepers", help="As --edits, for keepers only.", panel=_STUDIO)
+@options.catalog
+@option("--codec", help="h264, hevc, prores or an FFmpeg encoder.", panel=_VIDEO)
+@option("--preset", help="The encoder's preset, such as slow.", panel=_VIDEO)
+@options.start
+@options.end
 def enhance(
-    inputs: Annotated[list[Path], Argument(readable=False, help="Photos, clips and folders.")],
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", help="A file or folder. By default, NAME_enhanced beside each input."
-        ),
-    ] = None,
-    edit: Edit = UNEDITED,
-    model: options.ModelName = "default",
-    format_name: Annotated[
-        str | None, Option("--format", help=f"Convert to {', '.join(WRITABLE)}.")
-    ] = None,
-    quality: Annotated[
-        int | None, Option(min=1, max=100, help="Of lossy formats. The default shows no loss.")
-    ] = None,
-    size: Annotated[
-        int | None, Option(min=16, metavar="PIXELS", help="Shrink the longest side to this.")
-    ] = None,
-    remove_location: Annotated[
-        bool, Option("--remove-location", help="Leave out GPS, and metadata that can hold a place.")
-    ] = False,
-    overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
-    device: options.Device = "cpu",
-    lock: Annotated[
-        bool,
-        Option("--lock", help="One uniform correction for all inputs.", rich_help_panel=_SURVEY),
-    ] = False,
-    survey: Annotated[
-        bool,
-        Option(
-            "--survey",
-            help="Lock, even out one rig's light over the frame, and level the exposure.",
-            rich_help_panel=_SURVEY,
-        ),
-    ] = False,
-    save_correction: Annotated[
-        Path | None, Option(help="Save the lock or the survey here.", rich_help_panel=_SURVEY)
-    ] = None,
-    correction: options.Saved = None,
-    scheduler: Annotated[
-        str | None, Option(help="Run on the Dask cluster at this address.", rich_help_panel=_SURVEY)
-    ] = None,
-    edits: Annotated[
-        bool, Option("--edits", help="Give each picture its edit.", rich_help_panel=_STUDIO)
-    ] = False,
-    keepers: Annotated[
-        bool, Option("--keepers", help="As --edits, for keepers only.", rich_help_panel=_STUDIO)
-    ] = False,
-    catalog: options.Catalog = None,
-    codec: Annotated[
-        str | None, Option(help="h264, hevc, prores or an FFmpeg encoder.", rich_help_panel=_VIDEO)
-    ] = None,
-    preset: Annotated[
-        str | None, Option(help="The encoder's preset, such as slow.", rich_help_panel=_VIDEO)
-    ] = None,
-    start: options.Start = None,
-    end: options.End = None,
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    model: str,
+    correction: Path | None,
+    format_name: str | None,
+    as_json: bool,
+    overwrite: bool,
+    lock: bool,
+    survey: bool,
+    save_correction: Path | None,
+    scheduler: str | None,
+    edits: bool,
+    keepers: bool,
+    catalog: Path | None,
+    quality: int | None,
+    size: int | None,
+    remove_location: bool,
+    device: str,
+    edit: Edit,
+    codec: str | None,
+    preset: str | None,
+    start: float | None,
+    end: float | None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and ours need the cores
-    from uie_unfold.batch.job import prepare, with_edits
-    from uie_unfold.jobs.settings import Settings
+    from uie_unfold.models.loading import preloading
 
-    settings = Settings(
-        model=model,
-        device=device,
-        correction=options.saved(correction),
-        edit=edit,
-        quality=quality,
-        size=size,
-        remove_location=remove_location,
-        codec=codec,
-        preset=preset,
-        start=start or 0.0,
-        end=math.inf if end is None else end,
-    )
-    work, settings = prepare(
-        inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
-    )
-    if edits or keepers or catalog:
-        work = with_edits(work, catalog, keepers=keepers)
-    if save_correction and settings.correction:
-        saved = settings.correction.adjusted(edit)
-        if not _holds(save_correction, saved):
-            options.new_file(
-                save_correction, overwrite=overwrite, inputs=[task.source for task in work.tasks]
-            )
-            saved.save(save_correction)
-    outcomes = _run(work, settings, overwrite, scheduler)
+    with nullcontext() if correction else preloading(model, device):
+        from uie_unfold.batch.job import prepare, with_edits
+        from uie_unfold.jobs.settings import Settings
+
+        settings = Settings(
+            model=model,
+            device=device,
+            correction=options.saved(correction),
+            edit=edit,
+            quality=quality,
+            size=size,
+            remove_location=remove_location,
+            codec=codec,
+            preset=preset,
+            start=start or 0.0,
+            end=math.inf if end is None else end,
+        )
+        work, settings = prepare(
+            inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
+        )
+        if edits or keepers or catalog:
+            work = with_edits(work, catalog, keepers=keepers)
+        if save_correction and settings.correction:
+            saved = settings.correction.adjusted(edit)
+            if not _holds(save_correction, saved):
+                options.new_file(
+                    save_correction,
+                    overwrite=overwrite,
+                    inputs=[task.source for task in work.tasks],
+                )
+                saved.save(save_correction)
+        outcomes = _run(work, settings, overwrite, scheduler)
     _summarize(outcomes, as_json)
-    raise typer.Exit(any(outcome.error for outcome in outcomes))
+    sys.exit(int(any(outcome.error for outcome in outcomes)))
 
 
 def _holds(path: Path, correction: object) -> bool:

@@ -1,11 +1,11 @@
 """`uie evaluate`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from rich_click import Choice, argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import progress_bar, say, show_table
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Work = dict[str, tuple[list[Pair], dict[str, Method | Saved]]]  # by dataset
 
-Lpips = Annotated[Literal["vgg", "alex"] | None, Option(help="Add LPIPS in this form.")]
+lpips_option = option("--lpips", type=Choice(["vgg", "alex"]), help="Add LPIPS in this form.")
 _NAMED = "[NAME=]FOLDER"
 
 
@@ -39,7 +39,7 @@ def with_progress(pairs: list["Pair"]) -> Iterator["Pair"]:
             yield pair
 
 
-def _named(given: list[str], *, folders: bool = True) -> dict[str, str]:
+def _named(given: Sequence[str], *, folders: bool = True) -> dict[str, str]:
     """Each is NAME=PATH, or is named for itself."""
     named: dict[str, str] = {}
     for text in dict.fromkeys(given):
@@ -51,7 +51,7 @@ def _named(given: list[str], *, folders: bool = True) -> dict[str, str]:
 
 
 def _work(
-    data: list[str], models: list[str], predictions: list[str], targets: Path | None
+    data: Sequence[str], models: Sequence[str], predictions: Sequence[str], targets: Path | None
 ) -> "Work":
     from uie_unfold.datasets.pairs import evaluation_pairs, pair_folders, subfolder, unpaired
     from uie_unfold.evaluation.methods import Saved, load_method
@@ -96,29 +96,45 @@ def _print(results: "Results") -> None:
         say(f"Means of {len(found[0].scores)} pictures of {dataset}, with 95% bootstrap intervals.")
 
 
+@argument("more_models", nargs=-1, metavar="")
+@option(
+    "--data",
+    multiple=True,
+    metavar=_NAMED,
+    help="A dataset, or a folder with no references. Repeat for more.",
+)
+@option(
+    "--model",
+    multiple=True,
+    help="One or more: a shipped model, input, grey-world, udcp, fusion, or a path.",
+)
+@option(
+    "--predictions",
+    multiple=True,
+    metavar=_NAMED,
+    help="A method's saved outputs. Repeat for more.",
+)
+@options.path("--targets", help="References, in place of --data.")
+@options.flag("--native", help="Score at each picture's own size.")
+@lpips_option
+@options.flag("--no-reference", help="Add UIQM and UCIQE even where there are references.")
+@options.path("--table", help="Write one table to this .md or .tex.")
+@options.path("--csv", help="Write each picture's scores to this .csv.")
+@options.path("--html", help="Write a report with pictures to this .html.")
+@options.as_json
 def evaluate(
-    more_models: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
-    data: Annotated[
-        list[str] | None,
-        Option(metavar=_NAMED, help="A dataset, or a folder with no references. Repeat for more."),
-    ] = None,
-    model: Annotated[
-        list[str] | None,
-        Option(help="One or more: a shipped model, input, grey-world, udcp, fusion, or a path."),
-    ] = None,
-    predictions: Annotated[
-        list[str] | None, Option(metavar=_NAMED, help="A method's saved outputs. Repeat for more.")
-    ] = None,
-    targets: Annotated[Path | None, Option(help="References, in place of --data.")] = None,
-    native: Annotated[bool, Option("--native", help="Score at each picture's own size.")] = False,
-    lpips: Lpips = None,
-    no_reference: Annotated[
-        bool, Option("--no-reference", help="Add UIQM and UCIQE even where there are references.")
-    ] = False,
-    table: Annotated[Path | None, Option(help="Write one table to this .md or .tex.")] = None,
-    csv: Annotated[Path | None, Option(help="Write each picture's scores to this .csv.")] = None,
-    html: Annotated[Path | None, Option(help="Write a report with pictures to this .html.")] = None,
-    as_json: options.Json = False,
+    more_models: tuple[str, ...],
+    data: tuple[str, ...],
+    model: tuple[str, ...],
+    predictions: tuple[str, ...],
+    targets: Path | None,
+    native: bool,
+    lpips: str | None,
+    no_reference: bool,
+    table: Path | None,
+    csv: Path | None,
+    html: Path | None,
+    as_json: bool,
 ) -> None:
     """Score models and saved outputs side by side, on one dataset or several."""
     from uie_unfold.evaluation import protocol, report
@@ -127,7 +143,7 @@ def evaluate(
     for path, suffixes in ((csv, (".csv",)), (html, (".html", ".htm")), (table, (".md", ".tex"))):
         if path and path.suffix.lower() not in suffixes:
             raise UserError(f"{path}: the name must end in {' or '.join(suffixes)}.")
-    work = _work(data or [], [*(model or []), *(more_models or [])], predictions or [], targets)
+    work = _work(data, model + more_models, predictions, targets)
     if html and len(work) > 1:
         raise UserError("--html shows one dataset. Use --table for several.")
     if lpips and any(pairs[0].target is None for pairs, _ in work.values()):

@@ -2,27 +2,24 @@
 
 from dataclasses import astuple, fields
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from rich_click import IntRange, argument, option
 
-from uie_unfold.cli import train
-from uie_unfold.cli.evaluate import Lpips, perceptual, with_progress
+from uie_unfold.cli import options, train
+from uie_unfold.cli.evaluate import lpips_option, perceptual, with_progress
 from uie_unfold.cli.output import say, show_table
 from uie_unfold.errors import UserError
 from uie_unfold.tables import write_csv
 
 
+@argument("config", default="ablation", help="A preset or a TOML file.")
+@train.data_option
+@options.output(default="runs/ablation", help="Holds the runs.")
+@train.steps_option
+@option("--seeds", type=IntRange(1), default=2, help="How often to train each row.")
+@lpips_option
 def ablate(
-    data: train.Data,
-    config: Annotated[str, Argument(help="A preset or a TOML file.")] = "ablation",
-    output: Annotated[Path, Option("--output", "-o", help="Holds the runs.")] = Path(
-        "runs/ablation"
-    ),
-    steps: train.Steps = None,
-    seeds: Annotated[int, Option(min=1, help="How often to train each row.")] = 2,
-    lpips: Lpips = None,
+    config: str, data: Path, output: Path, steps: int | None, seeds: int, lpips: str | None
 ) -> None:
     """Train Table II's seven rows and a one-stage row on one budget, and print test scores."""
     from uie_unfold.datasets.pairs import evaluation_pairs, subfolder
@@ -39,7 +36,7 @@ def ablate(
     rules = protocol.Protocol(size=size, lpips=perceptual(lpips))
     results = [train.run_training(v.config, data, output / v.name) for v in variants]
     if None in results:
-        raise typer.Exit  # not the main process
+        return  # not the main process
     methods = {v.name: load_method(str(output / v.name)) for v in variants}
     evaluations = protocol.evaluate(methods, with_progress(pairs), rules)
     metrics, rows = evaluations[0].metrics, []
@@ -50,11 +47,10 @@ def ablate(
     say(f"At {size}×{size}." + " Means and standard deviations over seeds." * (seeds > 1))
 
 
-def split(
-    dataset: Annotated[Path, Argument(help="UIEB, LSUI or EUVP, as downloaded.")],
-    output: Annotated[Path, Option("--output", "-o", help="A new folder.")],
-    seed: Annotated[int, Option(min=0)] = 0,
-) -> None:
+@argument("dataset", type=options.PATH, help="UIEB, LSUI or EUVP, as downloaded.")
+@options.output(required=True, help="A new folder.")
+@option("--seed", type=IntRange(0), default=0, help="Each gives another split.")
+def split(dataset: Path, output: Path, seed: int) -> None:
     """Make the paper's train and test split, and report duplicates that cross it."""
     from uie_unfold.datasets.duplicates import Duplicate, crossing_duplicates
     from uie_unfold.datasets.split import paper_split, write_split

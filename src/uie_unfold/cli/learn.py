@@ -2,9 +2,8 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from rich_click import IntRange, argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import progress_bar, say
@@ -15,13 +14,12 @@ _NOTICEABLE = 0.95  # of `default`'s error
 _FEW = 5  # held-back pairs
 
 
-def learn(
-    originals: Annotated[Path, Argument(help="A folder of photos as they left the camera.")],
-    edited: Annotated[Path, Argument(help="A folder of your edits of them.")],
-    output: Annotated[Path, Option("--output", "-o", help="The .onnx file, for --model.")],
-    steps: Annotated[int | None, Option(min=1, help="By default, to suit the pairs.")] = None,
-    overwrite: options.Overwrite = False,
-) -> None:
+@argument("originals", type=options.PATH, help="A folder of photos as they left the camera.")
+@argument("edited", type=options.PATH, help="A folder of your edits of them.")
+@options.output(required=True, help="The .onnx file, for --model.")
+@option("--steps", type=IntRange(1), help="By default, to suit the pairs.")
+@options.overwrite
+def learn(originals: Path, edited: Path, output: Path, steps: int | None, overwrite: bool) -> None:
     """Teach a copy of the default model your own look."""
     from uie_unfold.learning.check import compare
     from uie_unfold.learning.pairs import gather

@@ -1,32 +1,38 @@
 """`uie live`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from rich_click import argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
-from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
+from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
 
 _STATUS_EVERY = 2.0  # seconds
 
 
+@argument("source", help="A camera's number, a stream's URL or .sdp, or a clip.")
+@option("--to", help="Send to this stream URL, in place of a page.")
+@options.path("--record", help="Also write the result to this .mp4, .mov, .mkv or .ts.")
+@options.overwrite
+@options.model
+@options.correction
+@options.device
+@options.port
+@options.browser
 @options.with_edit(*(name for name in SLIDERS if name != "denoise"))
 def live(
-    source: Annotated[str, Argument(help="A camera's number, a stream's URL or .sdp, or a clip.")],
-    to: Annotated[str | None, Option(help="Send to this stream URL, in place of a page.")] = None,
-    record: Annotated[
-        Path | None, Option(help="Also write the result to this .mp4, .mov, .mkv or .ts.")
-    ] = None,
-    overwrite: options.Overwrite = False,
-    edit: Edit = UNEDITED,
-    model: options.ModelName = "default",
-    correction: options.Saved = None,
-    device: options.Device = "cpu",
-    port: options.Port = 0,
-    browser: options.Browser = True,
+    source: str,
+    to: str | None,
+    record: Path | None,
+    overwrite: bool,
+    model: str,
+    correction: Path | None,
+    device: str,
+    port: int,
+    browser: bool,
+    edit: Edit,
 ) -> None:
     """Enhance a live feed, and show it in the browser or stream it on."""
     from uie_unfold.jobs.live import LiveFeed

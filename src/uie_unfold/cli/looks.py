@@ -2,28 +2,34 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from rich_click import argument
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
-from uie_unfold.correction.edit import SLIDERS, UNEDITED, Edit
+from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
 from uie_unfold.media.formats import format_of
 
 
+@argument("inputs", nargs=-1, type=options.PATH, help="Photos, clips and folders.")
+@options.output(required=True, help="The .cube file to write.")
+@options.correction
+@options.model
+@options.start
+@options.end
+@options.overwrite
 @options.with_edit(*(name for name, slider in SLIDERS.items() if slider.by_color))
 def lut(
-    output: Annotated[Path, Option("--output", "-o", help="The .cube file to write.")],
-    inputs: Annotated[list[Path] | None, Argument(help="Photos, clips and folders.")] = None,
-    correction: options.Saved = None,
-    edit: Edit = UNEDITED,
-    model: options.ModelName = "default",
-    start: options.Start = None,
-    end: options.End = None,
-    overwrite: options.Overwrite = False,
+    inputs: tuple[Path, ...],
+    output: Path,
+    correction: Path | None,
+    model: str,
+    start: float | None,
+    end: float | None,
+    overwrite: bool,
+    edit: Edit,
 ) -> None:
     """Write a lock or a calibration as a LUT for Resolve, Premiere, Final Cut and OBS."""
     from uie_unfold.batch.plan import plan
@@ -33,7 +39,7 @@ def lut(
 
     if output.suffix.lower() != ".cube":
         raise UserError(f"{output}: a LUT's name must end in .cube.")
-    work = plan(inputs or [], None)
+    work = plan(inputs, None)
     for path, fault in work.faults.items():
         raise UserError(f"{path}: {fault}")
     sources = [task.source for task in work.tasks]
@@ -51,14 +57,11 @@ def lut(
     say(f"Wrote {output}")
 
 
-def explain(
-    photo: Annotated[Path, Argument(help="A photo.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="PNG or JPEG. By default, NAME_explained.png.")
-    ] = None,
-    model: options.ModelName = "default",
-    overwrite: options.Overwrite = False,
-) -> None:
+@argument("photo", type=options.PATH, help="A photo.")
+@options.output(help="PNG or JPEG. By default, NAME_explained.png.")
+@options.model
+@options.overwrite
+def explain(photo: Path, output: Path | None, model: str, overwrite: bool) -> None:
     """Save one picture that shows the input, the colour prior and the three stages."""
     from uie_unfold.jobs.explain import explanation_sheet
     from uie_unfold.jobs.still import read_still

@@ -1,15 +1,13 @@
 """Options that several commands share."""
 
-import inspect
 import math
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Option
+import rich_click as click
 
 from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
@@ -18,83 +16,79 @@ if TYPE_CHECKING:
     from uie_unfold.correction.value import Correction
 
 Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)  # our own messages say what is wrong with one
+STUDIO = "The studio's edits"
 
 
-def _number(value: float | None) -> float | None:
+def _number(_context: object, _option: object, value: float | None) -> float | None:
     if value is not None and math.isnan(value):
-        raise typer.BadParameter("must be a number.")
+        raise click.BadParameter("must be a number.")
     return value
 
 
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", text):
-        raise typer.BadParameter("give seconds, or [hours:]minutes:seconds.")
+        raise click.BadParameter("give seconds, or [hours:]minutes:seconds.")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 
 def with_edit(*names: str) -> Callable[[Command], Command]:
     """Give a command an option for each of these sliders, in place of its `edit` parameter."""
 
-    def option(name: str) -> inspect.Parameter:
-        default, low, high, text, _ = SLIDERS[name]
-        details = Option(min=low, max=high, callback=_number, help=text, rich_help_panel="Look")
-        kind = inspect.Parameter.KEYWORD_ONLY
-        return inspect.Parameter(
-            name, kind, default=default, annotation=Annotated[float | None, details]
-        )
-
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**values: Any) -> None:
             command(edit=Edit(**{name: values.pop(name) for name in names}), **values)
 
-        signature = inspect.signature(command)
-        parameters = [p for p in signature.parameters.values() if p.name != "edit"]
-        parameters += map(option, names)
-        run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+        decorated: Command = run
+        for name in reversed(names):
+            default, low, high, text, _ = SLIDERS[name]
+            slider = partial(click.option, callback=_number, metavar="NUMBER", panel="Look")
+            limits = click.FloatRange(low, high)
+            decorated = slider(f"--{name}", type=limits, default=default, help=text)(decorated)
+        return decorated
 
     return decorate
 
 
-def saved(path: Path | None) -> "Correction | None":
+def saved(file: Path | None) -> "Correction | None":
     from uie_unfold.correction.value import Correction
 
-    return Correction.load(path) if path else None
+    return Correction.load(file) if file else None
 
 
-def new_file(path: Path, *, overwrite: bool, inputs: list[Path]) -> None:
+def new_file(file: Path, *, overwrite: bool, inputs: list[Path]) -> None:
     """Refuse a path that the user would lose something by."""
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise UserError(f"{path}: is an input, and is never replaced.")
-    if path.exists() and not overwrite:
-        raise UserError(f"{path}: already exists. Use --overwrite to replace it.")
+    if file.exists() and any(other.exists() and file.samefile(other) for other in inputs):
+        raise UserError(f"{file}: is an input, and is never replaced.")
+    if file.exists() and not overwrite:
+        raise UserError(f"{file}: already exists. Use --overwrite to replace it.")
 
 
-ModelName = Annotated[str, Option("--model", help="default, benchmark, paper, or an .onnx file.")]
-Device = Annotated[
-    Literal["cpu", "cuda", "coreml", "directml"],
-    Option(case_sensitive=False, help="Where the network runs."),
-]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs (never inputs).")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Saved = Annotated[
-    Path | None, Option("--correction", help="A saved lock, calibration or survey, to apply.")
-]
-STUDIO = "The studio's edits"
-Catalog = Annotated[
-    Path | None,
-    Option(help="Their file, in place of the one in your user data.", rich_help_panel=STUDIO),
-]
-Time = Annotated[
-    float | None, Option(parser=_seconds, metavar="TIME", help="Where in a clip to look.")
-]
-Port = Annotated[int, Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]
-Browser = Annotated[bool, Option(help="Open the page.")]
-Start = Annotated[
-    float | None, Option(parser=_seconds, metavar="TIME", help="Where in a clip to begin.")
-]
-End = Annotated[
-    float | None, Option(parser=_seconds, metavar="TIME", help="Where in a clip to stop.")
-]
+flag = partial(click.option, is_flag=True)
+path = partial(click.option, type=PATH)
+output = partial(path, "--output", "-o")
+_time = partial(click.option, type=_seconds, metavar="TIME")
+
+model = click.option(
+    "--model", default="default", help="default, benchmark, paper, or an .onnx file."
+)
+device = click.option(
+    "--device",
+    type=click.Choice(["cpu", "cuda", "coreml", "directml"], case_sensitive=False),
+    default="cpu",
+    metavar="NAME",
+    help="Where the network runs: cpu, cuda, coreml or directml.",
+)
+overwrite = flag("--overwrite", help="Replace existing outputs (never inputs).")
+as_json = flag("--json", "as_json", help="Print the result as one JSON object.")
+correction = path("--correction", help="A saved lock, calibration or survey, to apply.")
+catalog = path("--catalog", help="Their file, in place of the one in your user data.", panel=STUDIO)
+time = _time("--time", help="Where in a clip to look.")
+start = _time("--start", help="Where in a clip to begin.")
+end = _time("--end", help="Where in a clip to stop.")
+PORT = click.IntRange(0, 65535)
+port = click.option(
+    "--port", type=PORT, default=0, help="On this machine only; 0 picks a free one."
+)
+browser = click.option("--browser/--no-browser", default=True, help="Open the page.")

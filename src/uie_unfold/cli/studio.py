@@ -2,27 +2,28 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from rich_click import argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say
 
 
+@argument("folder", required=False, type=options.PATH, help="Photos and clips to browse.")
+@options.output(help="For exports. By default, FOLDER_enhanced.")
+@options.model
+@options.correction
+@options.catalog
+@option("--port", type=options.PORT, help="By default, this folder's last; 0 picks a free one.")
+@options.browser
 def studio(
-    folder: Annotated[Path | None, Argument(help="Photos and clips to browse.")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="For exports. By default, FOLDER_enhanced.")
-    ] = None,
-    model: options.ModelName = "default",
-    correction: options.Saved = None,
-    catalog: options.Catalog = None,
-    port: Annotated[
-        int | None,
-        Option(min=0, max=65535, help="By default, this folder's last; 0 picks a free one."),
-    ] = None,
-    browser: options.Browser = True,
+    folder: Path | None,
+    output: Path | None,
+    model: str,
+    correction: Path | None,
+    catalog: Path | None,
+    port: int | None,
+    browser: bool,
 ) -> None:
     """Compare, edit and export in the browser."""
     from uie_unfold.batch.catalog import Catalog, default_path

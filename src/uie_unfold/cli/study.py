@@ -2,9 +2,9 @@
 
 from dataclasses import astuple, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from rich_click import argument
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import say, show_table
@@ -15,17 +15,19 @@ if TYPE_CHECKING:
     from uie_unfold.study.report import Opinion
 
 
+@argument("folders", nargs=-1, type=options.PATH, help="One folder for each method.")
+@options.path("--ratings", default="study.sqlite", help="Where ratings are stored.")
+@options.flag("--report", help="Print the results, and serve nothing.")
+@options.path("--csv", help="With --report: write NAME.csv, and NAME_ratings.csv beside it.")
+@options.port
+@options.browser
 def study(
-    folders: Annotated[list[Path] | None, Argument(help="One folder for each method.")] = None,
-    ratings: Annotated[Path, Option(help="Where ratings are stored.")] = Path("study.sqlite"),
-    report: Annotated[
-        bool, Option("--report", help="Print the results, and serve nothing.")
-    ] = False,
-    csv: Annotated[
-        Path | None, Option(help="With --report: write NAME.csv, and NAME_ratings.csv beside it.")
-    ] = None,
-    port: options.Port = 0,
-    browser: options.Browser = True,
+    folders: tuple[Path, ...],
+    ratings: Path,
+    report: bool,
+    csv: Path | None,
+    port: int,
+    browser: bool,
 ) -> None:
     """Run a blind study of methods' outputs on the paper's five-point scale, or report on one."""
     if report or csv:
@@ -42,7 +44,7 @@ def study(
     serve(study_app(Trials(folders), Ratings(ratings)), listen(port), browser=browser, announce=say)
 
 
-def _report(path: Path, csv: Path | None, folders: list[Path] | None) -> None:
+def _report(path: Path, csv: Path | None, folders: tuple[Path, ...]) -> None:
     from uie_unfold.study.ratings import Rating, Ratings
     from uie_unfold.study.report import Opinion, opinions
     from uie_unfold.study.trials import Trials

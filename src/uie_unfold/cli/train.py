@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from rich_click import IntRange, argument, option
 
 from uie_unfold.cli import options
 from uie_unfold.cli.output import progress_bar, say
@@ -14,9 +14,12 @@ from uie_unfold.files import atomic
 if TYPE_CHECKING:
     from uie_unfold.training.config import TrainingConfig
 
-Data = Annotated[Path, Option(help="The folder that the config's sources are under.")]
-Steps = Annotated[int | None, Option(min=1, help="A budget of steps, in place of the config's.")]
-Seed = Annotated[int | None, Option(min=0, help="In place of the config's.")]
+data_option = options.path(
+    "--data", required=True, help="The folder that the config's sources are under."
+)
+steps_option = option(
+    "--steps", type=IntRange(1), help="A budget of steps, in place of the config's."
+)
 
 
 def recipe(
@@ -54,19 +57,21 @@ def run_training(
     return finished.best_psnr if main else None
 
 
+@argument("config", help="paper, default, benchmark, ablation or a TOML file.")
+@data_option
+@options.output(help="The run's folder. By default, runs/CONFIG.")
+@steps_option
+@option("--minutes", type=float, help="A budget of time, in place of steps.")
+@option("--seed", type=IntRange(0), help="In place of the config's.")
+@option("--from", "start", help="Begin with these weights: a shipped model, a file or a run.")
 def train(
-    config: Annotated[str, Argument(help="paper, default, benchmark, ablation or a TOML file.")],
-    data: Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The run's folder. By default, runs/CONFIG.")
-    ] = None,
-    steps: Steps = None,
-    minutes: Annotated[float | None, Option(help="A budget of time, in place of steps.")] = None,
-    seed: Seed = None,
-    start: Annotated[
-        str | None,
-        Option("--from", help="Begin with these weights: a shipped model, a file or a run."),
-    ] = None,
+    config: str,
+    data: Path,
+    output: Path | None,
+    steps: int | None,
+    minutes: float | None,
+    seed: int | None,
+    start: str | None,
 ) -> None:
     """Train a network. The same command resumes a run that was stopped."""
     import torch  # noqa: F401  # its absence is the first thing to report
@@ -77,21 +82,16 @@ def train(
         say(f"Best validation PSNR {best:.2f} dB: {folder / 'best.safetensors'}")
 
 
-def export(
-    model: Annotated[
-        str, Argument(help="A run's folder, a .safetensors or .onnx file, or a shipped model.")
-    ],
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="By default, beside the weights.")
-    ] = None,
-    whole: Annotated[
-        bool, Option("--standalone", help="From picture to picture, for other programs.")
-    ] = False,
-    half: Annotated[bool, Option("--half", help="Store the weights in half precision.")] = False,
-    overwrite: options.Overwrite = False,
-) -> None:
+@argument("model", help="A run's folder, a .safetensors or .onnx file, or a shipped model.")
+@options.output(help="By default, beside the weights.")
+@options.flag("--standalone", "whole", help="From picture to picture, for other programs.")
+@options.flag("--half", help="Store the weights in half precision.")
+@options.overwrite
+def export(model: str, output: Path | None, whole: bool, half: bool, overwrite: bool) -> None:
     """Write trained weights as an ONNX model, for --model or for other programs."""
-    from uie_unfold.models.model import model_path, parse_model, shipped_models
+    from uie_unfold.models.loading import model_path, shipped_models
+    from uie_unfold.models.model import model_of
+    from uie_unfold.models.runtime import Session
     from uie_unfold.training.export import export_onnx
     from uie_unfold.training.standalone import standalone
     from uie_unfold.training.storage import load_weights, weights_path
@@ -104,7 +104,7 @@ def export(
     options.new_file(output, overwrite=overwrite, inputs=[source])
     serialized = source.read_bytes() if exported else export_onnx(*load_weights(source), half=half)
     if whole:
-        serialized = standalone(serialized, parse_model(serialized, model))
+        serialized = standalone(serialized, model_of(Session(serialized, model)))
     with atomic(output) as partial:
         partial.write_bytes(serialized)
     say(f"Wrote {output}")

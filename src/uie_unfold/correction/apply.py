@@ -67,7 +67,9 @@ def apply_steps(
     lines = row_weights @ grid.reshape(len(grid), grid[0].size)
     lines = lines.reshape(len(row_weights), 2, *grid.shape[1:])
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
-    kernel = band_kernel(layout, tuple(step.form for step in steps), space and space.transfer)
+    kernel = band_kernel(
+        layout, tuple(step.form for step in steps), space.transfer if space else None
+    )
     constants = fixed.ctypes.data, space.tables.ctypes.data if space else 0
     direct = not np.may_share_memory(result[0], source[0])
 

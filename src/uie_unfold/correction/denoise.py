@@ -6,14 +6,15 @@ divided by the gain if it is as small as noise, and is kept if it is larger.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.correction.compiled import Kernel, compiled
 from uie_unfold.correction.jit import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.correction.kernels import LANES
 from uie_unfold.correction.layouts import (
@@ -43,7 +44,7 @@ _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it
 _SWINGS = (2 - 2 * LUMA[[0, 2]]) / 255  # from JPEG's Cr and Cb, less 128, to those
 
 Layout = Packed | RgbToJpeg  # the second stands for its result
-_built: dict[Layout, tuple[Callable[..., None], ...]] = {}
+_built: dict[Layout, tuple[Kernel, ...]] = {}
 _building = threading.Lock()
 
 
@@ -91,7 +92,8 @@ def _means(code: Code, layout: Layout, row: Row, x: ir.Value, lanes: int, *sides
     return [luma * (1 / 255), *(c * s - 128 * s for c, s in zip(chroma, _SWINGS, strict=True))]
 
 
-def _means_kernel(layout: Layout) -> Callable[..., None]:
+@compiled
+def _means_kernel(layout: Layout) -> Code:
     """`kernel(rows, width, means, stride, plane, *planes)`, counting in blocks."""
     code = Code(5 + 2 * len(layout.result_rows))
     rows, width, means, stride, plane, *planes = code.arguments
@@ -101,11 +103,11 @@ def _means_kernel(layout: Layout) -> Callable[..., None]:
             first = code.offset(code.offset(means, y, stride), x, 4)
             for index, mean in enumerate(_means(code, layout, row, x, lanes, *_sides(layout))):
                 code.store(code.offset(first, index, plane), FLOAT32, [mean])
-    return code.compile()
+    return code
 
 
-@cache
-def _fit_kernel() -> Callable[..., None]:
+@compiled
+def _fit_kernel() -> Code:
     """`kernel(rows, width, means, means' plane, fits, fits' plane, stride)`. Rows are padded."""
     code = Code(7)
     rows, width, means, means_plane, fits, fits_plane, stride = code.arguments
@@ -114,9 +116,9 @@ def _fit_kernel() -> Callable[..., None]:
         place = code.offset(code.offset(INDEX(0), y, stride), x, 4)
 
         def block(down: int, right: int) -> list[Vector]:
-            first = code.offset(code.offset(code.offset(means, place, 1), down, stride), right, 4)
+            first = code.offset(code.offset(means, place, 1), down, stride)
             planes = (code.offset(first, index, means_plane) for index in range(3))
-            return [code.load([at], FLOAT32, 1, lanes)[0] for at in planes]
+            return [code.load([code.offset(at, right, 4)], FLOAT32, 1, lanes)[0] for at in planes]
 
         fit = [code.offset(code.offset(fits, place, 1), n, fits_plane) for n in range(_FIT)]
         closeness = _closeness(code.load(fit[-1:], FLOAT32, 1, lanes)[0]) * 0.5
@@ -135,7 +137,7 @@ def _fit_kernel() -> Callable[..., None]:
             offset = center[index + 1] + mean - slope * (center[0] + luma)
             code.store(fit[2 * index], FLOAT32, [slope])
             code.store(fit[2 * index + 1], FLOAT32, [offset])
-    return code.compile()
+    return code
 
 
 def _changes(opponents: Color, fit: list[Vector]) -> list[Vector]:
@@ -165,7 +167,8 @@ def _clean(
         code.store(code.offset(plane, x, 1), layout.dtype, [sample.at_least(0).at_most(255)])
 
 
-def _shrink_kernel(layout: Layout) -> Callable[..., None]:
+@compiled
+def _shrink_kernel(layout: Layout) -> Code:
     """`kernel(rows, width, fits, stride, plane, *planes)`, counting in samples of colour.
 
     Fits start a block before.
@@ -198,10 +201,10 @@ def _shrink_kernel(layout: Layout) -> Callable[..., None]:
                 down = (code.spread(code.builder.sub(y, top), lanes) + 0.5) * (1 / tall)
                 fit = [above + change * down for above, change in zip(upper, changes, strict=True)]
                 _clean(code, layout, block_rows(code, planes, layout.result_rows, y), x, lanes, fit)
-    return code.compile()
+    return code
 
 
-def _kernels(layout: Layout) -> tuple[Callable[..., None], ...]:
+def _kernels(layout: Layout) -> tuple[Kernel, ...]:
     with _building:
         if layout not in _built:
             _built[layout] = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)

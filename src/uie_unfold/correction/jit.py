@@ -1,24 +1,17 @@
-"""Just enough of a language to write vector loops, compiled in memory by LLVM.
+"""Just enough of a language to write vector loops in, for LLVM."""
 
-llvmlite ships LLVM as a wheel, so users need no compiler, and a kernel compiles for their CPU in
-tens of milliseconds, so nothing is cached on disk. ctypes releases the GIL during a call.
-"""
-
-import ctypes
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 
 FLOAT = ir.FloatType()
 FLOAT32 = np.dtype(np.float32)
 INDEX = ir.IntType(64)
 _BYTE, _LANE = ir.IntType(8), ir.IntType(32)
-_compiling = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -238,26 +231,10 @@ class Code:
             found = self.builder.insert_element(found, entry, lane)
         return Vector(self, found)
 
-    def compile(self) -> Callable[..., None]:
+    def finished(self) -> str:
+        """LLVM's assembly."""
         self.builder.ret_void()
-        with _compiling:
-            binding.initialize_native_target()
-            binding.initialize_native_asmprinter()
-            machine = binding.Target.from_triple(
-                binding.get_process_triple()
-            ).create_target_machine(
-                cpu=binding.get_host_cpu_name(),
-                features=binding.get_host_cpu_features().flatten(),
-                jit=True,
-            )
-            engine = binding.create_mcjit_compiler(
-                binding.parse_assembly(str(self.module)), machine
-            )
-            engine.finalize_object()
-            prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(self.arguments))
-            function = prototype(engine.get_function_address("kernel"))
-        function.engine = engine  # type: ignore[attr-defined]  # it owns the machine code
-        return function
+        return str(self.module)
 
 
 def _lanes(indices: Sequence[int]) -> ir.Constant:

@@ -1,6 +1,5 @@
 """The per-pixel code: the steps' formulas, in one loop over a band of the grid."""
 
-from collections.abc import Callable
 from functools import cache, partial, reduce
 from itertools import islice
 
@@ -8,6 +7,7 @@ import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
+from uie_unfold.correction.compiled import compiled
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
 from uie_unfold.correction.layouts import Correct, Layout, block_rows
 from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
@@ -126,11 +126,9 @@ def _managed(
     return [_to_signal(v).at_most(1) if kind == "srgb" else curve(1, v.sqrt()) for v in back]
 
 
-@cache
-def band_kernel(
-    layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None
-) -> Callable[..., None]:
-    """Compile `kernel(rows, first_row, width, segments, edges, patches, fixed, tables, *planes)`.
+@compiled
+def band_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None) -> Code:
+    """`kernel(rows, first_row, width, segments, edges, patches, fixed, tables, *planes)`.
 
     Between two rows and two columns of the grid, each number of the steps that vary is
     a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each such segment, and `edges` the
@@ -139,6 +137,7 @@ def band_kernel(
     """
     sources, results = layout.source_rows, layout.result_rows
     count = sum(cell_size(form) for form in forms if form.varies)
+    costly = bool(transfer) or not all(form.is_plain for form in forms)
     code = Code(8 + 2 * len(sources + results))
     rows, first_row, width, segments, edges, patches, fixed, tables, *planes = code.arguments
     with code.loop(INDEX(0), rows) as y, code.loop(INDEX(0), segments) as segment:
@@ -164,5 +163,5 @@ def band_kernel(
                 correct: Correct = partial(_chain, steps)
                 if transfer:
                     correct = partial(_managed, code, transfer, tables, lanes, correct)
-                layout.emit(code, source, result, x, lanes, correct)
-    return code.compile()
+                layout.emit(code, source, result, x, lanes, correct, costly)
+    return code

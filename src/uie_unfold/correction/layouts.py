@@ -1,9 +1,9 @@
 """How pixels lie in memory, and the code that reads and writes them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, reduce
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from llvmlite import ir
@@ -59,9 +59,19 @@ class Layout(Protocol):
     def result_rows(self) -> tuple[int, ...]: ...
 
     def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+        self,
+        code: Code,
+        source: Row,
+        result: Row,
+        x: ir.Value,
+        lanes: int,
+        correct: Correct,
+        costly: bool,
     ) -> None:
-        """Write the code for `lanes` blocks, starting at block `x` of the row."""
+        """Write the code for `lanes` blocks, starting at block `x` of the row.
+
+        If `correct` is `costly`, it may be spared some of a block's pixels.
+        """
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,14 @@ class Packed:
         return peak(self.dtype)
 
     def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+        self,
+        code: Code,
+        source: Row,
+        result: Row,
+        x: ir.Value,
+        lanes: int,
+        correct: Correct,
+        costly: bool,
     ) -> None:
         size, top = self.size, self.peak
         samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
@@ -90,6 +107,24 @@ class Packed:
             samples[:3] = [sample.clip() for sample in samples[:3]]
         colors = [color * top for color in correct([s * (1 / top) for s in samples[:3]])]
         code.store(code.offset(result(0)[0], x, size), self.dtype, colors + samples[3:])
+
+
+class Block(NamedTuple):
+    """Pixels that differ only in luma. The compiler drops the fields that go unused."""
+
+    colors: list[Color]  # row by row
+    darkest: Color
+    brightest: Color
+    rises: list[Vector]  # of each pixel over the darkest, in whole numbers
+    span: Vector  # the brightest's rise
+
+
+def _mean(values: Sequence[Vector]) -> Vector:
+    return reduce(Vector.__add__, values) * (1 / len(values))
+
+
+def _extremes(values: Sequence[Vector]) -> tuple[Vector, Vector]:
+    return reduce(Vector.at_most, values), reduce(Vector.at_least, values)
 
 
 @dataclass(frozen=True)
@@ -131,32 +166,55 @@ class Yuv:
     def to_rgb(self) -> np.ndarray:
         return np.linalg.inv(self.from_rgb())
 
-    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Iterator[list[Color]]:
-        """The colours along each row of the blocks."""
+    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Block:
         dtype, across, to_rgb = self.dtype, self.block_width, self.to_rgb
         size = dtype.itemsize
         chroma = [code.load([code.offset(p, x, size)], dtype, 1, lanes)[0] for p in source(0)[1:]]
         tints = [dot(row[1:], chroma) for row in to_rgb[:3]]
-        for y in range(self.block_height):
-            lumas = code.load([code.offset(source(y)[0], x, across * size)], dtype, across, lanes)
-            yield [[(v * to_rgb[0, 0] + t).clip() for t in tints] for v in lumas]
+        rows = (code.offset(source(y)[0], x, across * size) for y in range(self.block_height))
+        lumas = [luma for row in rows for luma in code.load([row], dtype, across, lanes)]
+        low, high = _extremes(lumas)
+        *colors, darkest, brightest = (
+            [(luma * to_rgb[0, 0] + tint).clip() for tint in tints] for luma in (*lumas, low, high)
+        )
+        return Block(colors, darkest, brightest, [luma - low for luma in lumas], high - low)
 
     def emit(
-        self, code: Code, source: Row, result: Row, x: ir.Value, lanes: int, correct: Correct
+        self,
+        code: Code,
+        source: Row,
+        result: Row,
+        x: ir.Value,
+        lanes: int,
+        correct: Correct,
+        costly: bool,
     ) -> None:
         # The way leads through RGB because clipping must happen there: clipped luma under
         # unclipped chroma turns highlights pink.
         to_yuv, dtype, size = self.from_rgb(), self.dtype, self.dtype.itemsize
-        block: list[Color] = []
-        for y, row in enumerate(self.load(code, source, x, lanes)):
-            colors = list(map(correct, row))
+        block = self.load(code, source, x, lanes)
+        if costly and len(block.colors) > 2:
+            # The pixels between the darkest and the brightest are interpolated.
+            base, top, span = (
+                correct(block.darkest),
+                correct(block.brightest),
+                block.span.at_least(1),
+            )
+            slopes = [(high - low) / span for low, high in zip(base, top, strict=True)]
+            first, slope = dot(to_yuv[0], base), dot(to_yuv[0][:3], slopes)
+            lumas, middle = [rise * slope + first for rise in block.rises], _mean(block.rises)
+            mean = [middle * each + low for each, low in zip(slopes, base, strict=True)]
+        else:
+            colors = list(map(correct, block.colors))
             lumas = [dot(to_yuv[0], color) for color in colors]
-            code.store(code.offset(result(y)[0], x, self.block_width * size), dtype, lumas)
-            block += colors
-        mean = [dot([1 / len(block)] * len(block), channel) for channel in zip(*block, strict=True)]
+            mean = list(map(_mean, zip(*colors, strict=True)))
+        across, most = self.block_width, 2**self.bits - 1
+        for y in range(self.block_height):
+            address = code.offset(result(y)[0], x, across * size)
+            code.store(address, dtype, lumas[y * across : (y + 1) * across])
         for plane, weights in zip(result(0)[1:], to_yuv[1:3], strict=True):
-            top = 2**self.bits - 1  # full-range chroma reaches half a step past it
-            code.store(code.offset(plane, x, size), dtype, [dot(weights / top, mean).clip() * top])
+            # Full-range chroma reaches half a step past the largest sample.
+            code.store(code.offset(plane, x, size), dtype, [dot(weights, mean).at_most(most)])
 
 
 class RgbToJpeg(Yuv):
@@ -169,8 +227,12 @@ class RgbToJpeg(Yuv):
     def source_rows(self) -> tuple[int, ...]:
         return (self.block_height,)
 
-    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Iterator[list[Color]]:
+    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Block:
         size = 3 * self.block_width
-        for y in range(self.block_height):
-            samples = code.load([code.offset(source(y)[0], x, size)], self.dtype, size, lanes)
-            yield [[s * (1 / 255) for s in samples[at : at + 3]] for at in range(0, size, 3)]
+        rows = (code.offset(source(y)[0], x, size) for y in range(self.block_height))
+        samples = [value for row in rows for value in code.load([row], self.dtype, size, lanes)]
+        ends = zip(*(_extremes(samples[channel::3]) for channel in range(3)), strict=True)
+        pixels = [*(samples[at : at + 3] for at in range(0, len(samples), 3)), *ends]
+        *levels, low, high = (red + green + blue for red, green, blue in pixels)
+        *colors, darkest, brightest = ([value * (1 / 255) for value in pixel] for pixel in pixels)
+        return Block(colors, darkest, brightest, [level - low for level in levels], high - low)

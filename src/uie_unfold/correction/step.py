@@ -31,6 +31,11 @@ class Form(NamedTuple):
     curved: bool
     toned: bool
 
+    @property
+    def is_plain(self) -> bool:
+        """Matrices and clipping alone, as in version 1."""
+        return not any(self[1:])
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -87,8 +92,7 @@ class Step:
 
     @property
     def is_plain(self) -> bool:
-        """Matrices and clipping alone, as in version 1."""
-        return not any(self.form[1:])
+        return self.form.is_plain
 
     @property
     def is_identity(self) -> bool:

@@ -1,13 +1,14 @@
 """Small square pictures of large ones, at a cost that does not grow with the picture."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.correction.compiled import compiled
 from uie_unfold.correction.jit import FLOAT32, INDEX, Code
 from uie_unfold.correction.layouts import Yuv
 from uie_unfold.correction.orientation import upright
@@ -26,8 +27,8 @@ def _lattice(length: int, count: int, start: float, stop: float) -> np.ndarray:
     return first + np.concatenate([half, span - 1 - half[::-1]])
 
 
-@cache
-def _kernel(dtype: np.dtype, samples: int) -> Callable[..., None]:
+@compiled
+def _kernel(dtype: np.dtype, samples: int) -> Code:
     """`kernel(plane, side, row offsets, column offsets, result)`: sums of samples × samples."""
     code = Code(5)
     plane, side, rows, columns, result = code.arguments
@@ -42,7 +43,7 @@ def _kernel(dtype: np.dtype, samples: int) -> Callable[..., None]:
             points = [code.offset(line, at, 1) for at in offsets(columns, x) for line in lines]
             total = code.load(points, dtype, 1, 1)
             code.store(code.offset(result, code.offset(x, y, side), 4), FLOAT32, total)
-    return code.compile()
+    return code
 
 
 def shrink(plane: np.ndarray, window: Window, samples: int, result: np.ndarray) -> None:

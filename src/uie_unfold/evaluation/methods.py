@@ -10,7 +10,8 @@ from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.datasets.pairs import Pair, pictures
 from uie_unfold.errors import UserError
 from uie_unfold.evaluation.baselines import BASELINES
-from uie_unfold.models.model import Model, load_model, shipped_models
+from uie_unfold.models.loading import shipped_models
+from uie_unfold.models.model import Model, load_model
 
 Method = Callable[[np.ndarray], np.ndarray]
 

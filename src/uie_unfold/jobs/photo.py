@@ -26,12 +26,13 @@ def enhance_photo(
             if width * height > _HUGE and not admitted:
                 admitted = stack.enter_context(_one_huge_photo)
 
-        photo = read_photo(source, admit)
+        same_blocks = name == "jpeg" and (settings.framing, settings.size) == (UNFRAMED, None)
+        photo = read_photo(source, admit, in_blocks=same_blocks)
         automatic = settings.automatic(photo.picture, photo.sensor)
         correction = settings.adjusted(automatic)
         notes = settings.notes(left_alone=automatic.is_identity)
         stamp = settings.stamp(video=False)
-        if name == "jpeg" and (settings.framing, settings.size) == (UNFRAMED, None):
+        if same_blocks:
             result = photo.corrected_for_jpeg(correction, threads)
         else:
             result = photo.corrected(correction, threads=threads, reuse=True)

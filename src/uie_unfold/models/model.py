@@ -1,13 +1,8 @@
 """A trained network, as something that estimates Corrections."""
 
-import hashlib
 import os
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
@@ -16,13 +11,12 @@ from uie_unfold.correction.fit import fit_grid, fit_uniform, tents
 from uie_unfold.correction.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.correction.scene import Scene, find_scene
 from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
-from uie_unfold.correction.threads import meanwhile
 from uie_unfold.correction.thumbnail import SAMPLES, Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
-from uie_unfold.models.runtime import Session
+from uie_unfold.models.loading import model_path, open_session
+from uie_unfold.models.runtime import NOT_A_MODEL, Session
 
-WEIGHTS = Path(__file__).with_name("weights")
 FORMAT_KEY, KIND_KEY = "uie-unfold.version", "uie-unfold.kind"
 FORMAT_VERSION = 2
 INPUT = "image"
@@ -30,7 +24,6 @@ OUTPUTS = ("prior", "stage1", "stage2", "stage3")
 STORED_SIDE = 256  # training holds its pictures at this size, or at its own if that is larger
 _UNSEEN = 0.025  # cells that are this close to the identity on average change nothing visibly
 _NO_CHANGE = np.append(IDENTITY, np.ones(3, np.float32))
-_loading = threading.Lock()
 
 # What the stages return: pictures, grids of matrices, or grids of matrices and slopes.
 Kind = Literal["pixels", "matrices", "curves"]
@@ -127,53 +120,19 @@ def _is_unseen(cells: np.ndarray) -> bool:
     return first_is_close and abs(cells - _NO_CHANGE).mean((0, 1)).max() < _UNSEEN
 
 
-@cache
-def shipped_models() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(WEIGHTS.glob("*.onnx"))}
-
-
 def load_model(name: str | os.PathLike[str] = "default", *, device: str = "cpu") -> Model:
     """A shipped model by its name, or an exported one by its path."""
-    path = model_path(name)
-    with _loading:
-        return _load(path, path.stat().st_mtime_ns, device)
+    return model_of(open_session(model_path(name), device))
 
 
-def preloading(name: str, device: str) -> AbstractContextManager[object]:
-    """A model that can't be wrong loads during the block. Any other loads, or raises, now."""
-    if name in shipped_models() and device == "cpu":
-        return meanwhile(partial(load_model, name))
-    return nullcontext(load_model(name, device=device))
-
-
-def model_path(name: str | os.PathLike[str]) -> Path:
-    if shipped := shipped_models().get(str(name).lower()):
-        return shipped
-    path = Path(name)
-    if path.suffix.lower() == ".safetensors" or (path / "best.safetensors").is_file():
-        raise UserError(f"{name}: export it first, with `uie export {name} -o model.onnx`.")
-    if not path.is_file():
-        raise UserError(f"{name}: neither a file nor a model ({', '.join(shipped_models())}).")
-    return path.absolute()
-
-
-@lru_cache(maxsize=4)
-def _load(path: Path, _modified: int, device: str) -> Model:
-    return parse_model(path.read_bytes(), path, device)
-
-
-def parse_model(serialized: bytes, path: object, device: str = "cpu") -> Model:
-    """`path` names it in messages."""
-    try:
-        session = Session(serialized, device)
-        version = int(session.notes[FORMAT_KEY])
-    except (ValueError, KeyError) as error:
-        raise UserError(f"{path}: not a model that `uie export` wrote for --model.") from error
+def model_of(session: Session) -> Model:
+    version = session.notes.get(FORMAT_KEY, "")
+    if not version.isdecimal():
+        raise UserError(f"{session.name}: {NOT_A_MODEL}")
     # Version 1 had two kinds, and did not say which.
     shown = "pixels" if session.outputs[-1].shape[1] == 3 else "matrices"
     declared = session.notes.get(KIND_KEY, shown)
     kind: Kind | None = next((kind for kind in get_args(Kind) if kind == declared), None)
-    if version > FORMAT_VERSION or kind is None:
-        raise UserError(f"{path}: was exported by a newer uie-unfold. Upgrade to open it.")
-    digest = hashlib.sha256(serialized).hexdigest()
-    return Model(session.run, kind, session.inputs[0].shape[2], digest, version)
+    if int(version) > FORMAT_VERSION or kind is None:
+        raise UserError(f"{session.name}: was exported by a newer uie-unfold. Upgrade to open it.")
+    return Model(session.run, kind, session.inputs[0].shape[2], session.digest, int(version))

@@ -1,5 +1,6 @@
 """ONNX Runtime, without its telemetry."""
 
+import hashlib
 import os
 import threading
 from contextlib import nullcontext
@@ -13,6 +14,7 @@ from uie_unfold.errors import UserError
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
+NOT_A_MODEL = "not a model that `uie export` wrote for --model."
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
     "cuda": "CUDAExecutionProvider",
@@ -22,9 +24,10 @@ PROVIDERS = {
 
 
 class Session:
-    """A loaded graph. Safe to share between threads. A file that is none raises `ValueError`."""
+    """A loaded graph. Safe to share between threads. `name` is for messages."""
 
-    def __init__(self, serialized: bytes, device: str) -> None:
+    def __init__(self, serialized: bytes, name: object, device: str = "cpu") -> None:
+        self.name, self.digest = name, hashlib.sha256(serialized).hexdigest()
         available = onnxruntime.get_available_providers()
         if PROVIDERS.get(device) not in available:
             usable = [name for name, provider in PROVIDERS.items() if provider in available]
@@ -42,7 +45,7 @@ class Session:
         try:
             self._session = onnxruntime.InferenceSession(serialized, options, [PROVIDERS[device]])
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise ValueError(str(error)) from error
+            raise UserError(f"{name}: {NOT_A_MODEL}") from error
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +34,7 @@ def _shown(path: Path) -> Image.Image:
 class Trials:
     """Every method's version of every picture. A method is a folder, and has its name."""
 
-    def __init__(self, folders: list[Path]) -> None:
+    def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = resolved = [folder.resolve() for folder in folders]
         depths = range(1, max(len(path.parts) for path in resolved) + 1)
         namings = ({"/".join(path.parts[-depth:]): path for path in resolved} for depth in depths)

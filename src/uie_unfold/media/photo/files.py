@@ -4,6 +4,7 @@ import struct
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -64,8 +65,14 @@ def _identify(path: Path) -> str:
     return found
 
 
-def read_photo(path: Path, admit: Admit = lambda width, height: None) -> Photo:
-    """Decode a file by its content. A `UserError`'s message reads on from the file's name."""
+def read_photo(
+    path: Path, admit: Admit = lambda width, height: None, *, in_blocks: bool = False
+) -> Photo:
+    """Decode a file by its content. A `UserError`'s message reads on from the file's name.
+
+    With `in_blocks`, a JPEG's chroma is repeated and not interpolated. That is quicker, and sharper
+    where the result is subsampled in the same way.
+    """
 
     def check(width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
@@ -80,7 +87,8 @@ def read_photo(path: Path, admit: Admit = lambda width, height: None) -> Photo:
     try:
         if path.stat().st_size > _READ_BLIND and hasattr(codec, "size"):
             check(*codec.size(path))
-        photo: Photo = codec.read(path.read_bytes(), check)
+        read = partial(codec.read, in_blocks=in_blocks) if name == "jpeg" else codec.read
+        photo: Photo = read(path.read_bytes(), check)
     except PermissionError:
         raise
     except (*_DAMAGED, struct.error, zlib.error) as error:

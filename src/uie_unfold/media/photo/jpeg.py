@@ -57,10 +57,10 @@ def size(path: Path) -> tuple[int, int]:
         return image.size
 
 
-def _decoded(data: bytes, colors: str) -> tuple[np.ndarray | None, str]:
+def _decoded(data: bytes, colors: str, in_blocks: bool) -> tuple[np.ndarray | None, str]:
     """The samples if TurboJPEG has no complaint, and what it finds corrupt."""
     try:
-        return simplejpeg.decode_jpeg(data, colors, strict=True), ""
+        return simplejpeg.decode_jpeg(data, colors, fastupsample=in_blocks, strict=True), ""
     except ValueError as error:
         corrupt = str(error).startswith(("Corrupt JPEG data", "Premature end"))
         return None, str(error).removeprefix("Corrupt JPEG data: ").lower() * corrupt
@@ -94,14 +94,14 @@ def _left_behind(data: bytes, scan: int, segments: list[tuple[bytes, bytes]]) ->
     return notes
 
 
-def read(data: bytes, admit: Admit) -> Photo:
+def read(data: bytes, admit: Admit, *, in_blocks: bool = False) -> Photo:
     segments, scan = split_header(data)
     with JpegImageFile(io.BytesIO(data)) as image:
         admit(*image.size)
         if data.rfind(END, scan) < 0:  # the decoder would fill in the rest with grey
             raise UserError(CUT_OFF)
         profile, notes = image.info.get("icc_profile"), _left_behind(data, scan, segments)
-        pixels, corruption = _decoded(data, "CMYK" if image.mode == "CMYK" else "RGB")
+        pixels, corruption = _decoded(data, "CMYK" if image.mode == "CMYK" else "RGB", in_blocks)
         if image.mode == "CMYK":
             notes.append("CMYK was converted to sRGB")
             if profile:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from uie_unfold.errors import UserError
@@ -32,11 +33,14 @@ def _sparse(photo: Photo, longest: int) -> Image.Image:
     """Evenly spread pixels, for about twice that size."""
     height, width = photo.pixels.shape[:2]
     step = max(1, max(height, width) // (2 * longest))
+    rows, columns = np.arange(0, height, step), np.arange(0, width, step)
     if not photo.planar:
-        return Image.fromarray(rescale(photo.pixels[::step].take(range(0, width, step), 1), 8))
-    size = -(-width // step), -(-height // step)
-    planes = (Image.fromarray(plane) for plane in photo.planar.planes)
-    return Image.merge("YCbCr", [plane.resize(size, Image.Resampling.NEAREST) for plane in planes])
+        return Image.fromarray(rescale(photo.pixels[::step].take(columns, 1), 8))
+    planes = (
+        plane[rows * len(plane) // height].take(columns * plane.shape[1] // width, 1)
+        for plane in photo.planar.planes
+    )
+    return Image.merge("YCbCr", list(map(Image.fromarray, planes)))
 
 
 def _preview(photo: Photo, size: tuple[int, int], room: int) -> bytes:

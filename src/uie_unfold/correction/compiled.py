@@ -1,0 +1,91 @@
+"""Turning `Code` into a function for this CPU.
+
+llvmlite ships LLVM as a wheel, so users need no compiler. The machine code is kept beside Python's
+own bytecode, where that can be written. ctypes releases the GIL during a call.
+"""
+
+import ctypes
+import hashlib
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import TypeVarTuple, cast
+
+import llvmlite
+from llvmlite import binding
+
+from uie_unfold.correction.jit import Code
+from uie_unfold.files import atomic
+
+FOLDER = Path(cache_from_source(__file__)).parent
+_CHECKSUM = hashlib.sha256().digest_size
+_compiling = threading.Lock()
+
+Kernel = Callable[..., None]
+Arguments = TypeVarTuple("Arguments")
+
+
+@cache
+def _target() -> tuple[str, str, str]:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    features = binding.get_host_cpu_features().flatten()
+    return binding.get_process_triple(), binding.get_host_cpu_name(), features
+
+
+@cache
+def _origin() -> bytes:
+    """A digest of all that machine code depends on, but for a kernel's own arguments."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources + repr((llvmlite.__version__, _target())).encode()).digest()
+
+
+def _stored(path: Path) -> bytes | None:
+    """A checksum, then the number of the kernel's arguments, then its object file."""
+    with suppress(OSError):
+        data = path.read_bytes()
+        if hashlib.sha256(data[_CHECKSUM:]).digest() == data[:_CHECKSUM]:
+            return data[_CHECKSUM:]
+    return None
+
+
+def _store(path: Path, content: bytes) -> None:
+    with suppress(OSError), atomic(path) as partial:
+        partial.write_bytes(hashlib.sha256(content).digest() + content)
+
+
+def _load(write: Callable[[], Code], path: Path) -> Kernel:
+    if stored := _stored(path):
+        count, source = stored[0], ""
+    else:
+        code = write()
+        count, source = len(code.arguments), code.finished()
+    triple, cpu, features = _target()
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, features, jit=True)
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(source), machine)
+    engine.set_object_cache(
+        lambda _, built: _store(path, bytes([count]) + built), lambda _: stored and stored[1:]
+    )
+    engine.finalize_object()
+    kernel = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * count)(
+        engine.get_function_address("kernel")
+    )
+    kernel.engine = engine  # type: ignore[attr-defined]  # it owns the machine code
+    return kernel
+
+
+def compiled(write: Callable[[*Arguments], Code]) -> Callable[[*Arguments], Kernel]:
+    """Decorates a function of this package whose arguments are known by their `repr`."""
+
+    @cache
+    @wraps(write)
+    def kernel(*arguments: *Arguments) -> Kernel:
+        with _compiling:
+            name = repr((write.__module__, write.__name__, arguments)).encode()
+            path = FOLDER / f"{hashlib.sha256(_origin() + name).hexdigest()[:32]}.kernel"
+            return _load(lambda: write(*arguments), path)
+
+    return cast(Callable[[*Arguments], Kernel], kernel)
