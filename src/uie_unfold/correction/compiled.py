@@ -21,6 +21,9 @@ from uie_unfold.correction.jit import Code
 from uie_unfold.files import atomic
 
 FOLDER = Path(cache_from_source(__file__)).parent
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).digest()
 _CHECKSUM = hashlib.sha256().digest_size
 _compiling = threading.Lock()
 
@@ -34,13 +37,6 @@ def _target() -> tuple[str, str, str]:
     binding.initialize_native_asmprinter()
     features = binding.get_host_cpu_features().flatten()
     return binding.get_process_triple(), binding.get_host_cpu_name(), features
-
-
-@cache
-def _origin() -> bytes:
-    """A digest of all that machine code depends on, but for a kernel's own arguments."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(sources + repr((llvmlite.__version__, _target())).encode()).digest()
 
 
 def _stored(path: Path) -> bytes | None:
@@ -84,8 +80,11 @@ def compiled(write: Callable[[*Arguments], Code]) -> Callable[[*Arguments], Kern
     @wraps(write)
     def kernel(*arguments: *Arguments) -> Kernel:
         with _compiling:
-            name = repr((write.__module__, write.__name__, arguments)).encode()
-            path = FOLDER / f"{hashlib.sha256(_origin() + name).hexdigest()[:32]}.kernel"
+            origin = _SOURCES, llvmlite.__version__, _target(), write.__module__, write.__name__
+            path = (
+                FOLDER
+                / f"{hashlib.sha256(repr((origin, arguments)).encode()).hexdigest()[:32]}.kernel"
+            )
             return _load(lambda: write(*arguments), path)
 
     return cast(Callable[[*Arguments], Kernel], kernel)
