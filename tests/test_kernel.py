@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
+from uie_unfold.correction import compiled, thumbnail
 from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.layouts import Yuv
+from uie_unfold.correction.layouts import RgbToJpeg, Yuv
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
 
@@ -108,6 +109,79 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
     correction.apply_yuv(layout, planes(rgb), result)
     for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
         assert abs(got.astype(int) - expected).max() <= 2
+
+
+CURVED = Correction(steps=[Step([[1.5 * IDENTITY - 0.05]], [3, 1.2, 0.6], softness=0.3)])
+
+
+def curved_blocks(rgb, source):
+    """Through `CURVED`: the kernel's 4:2:0 planes, and those of correcting each pixel."""
+    layout = RgbToJpeg(2, 2)
+    (height, width), to_yuv = rgb.shape[:2], layout.from_rgb()[:3]
+
+    def planes(pixels):
+        yuv = pixels @ to_yuv[:, :3].T + to_yuv[:, 3]
+        chroma = yuv.reshape(height // 2, 2, width // 2, 2, 3).mean((1, 3))
+        return [yuv[..., 0], chroma[..., 1], chroma[..., 2]]
+
+    if source == "rgb":
+        got = CURVED.apply_for_jpeg(layout, rgb.copy(), None, 1).planes
+    else:
+        given = [np.rint(plane).astype("u1") for plane in planes(rgb / 255)]
+        got = [np.zeros_like(plane) for plane in given]
+        CURVED.apply_yuv(Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
+    return got, planes(CURVED.apply(rgb / 255))
+
+
+def lit_blocks(steps):
+    """2×2 blocks of one tint each, whose pixels are brighter by one of `steps`."""
+    rng = np.random.default_rng(3)
+    tints = rng.integers(40, 100, (9, 37, 3)).repeat(2, 0).repeat(2, 1)
+    return (tints + rng.choice(steps, (18, 74, 1))).astype("u1")
+
+
+@pytest.mark.parametrize("source", ["rgb", "planes"])
+@pytest.mark.parametrize("steps", [[0], [0, 150], range(12)], ids=["flat", "edges", "texture"])
+def test_blocks_that_are_corrected_at_their_ends_match_correcting_each_pixel(source, steps):
+    for got, expected in zip(*curved_blocks(lit_blocks(steps), source), strict=True):
+        assert abs(got - expected).max() < (1 if source == "rgb" else 2.5)
+
+
+@pytest.mark.parametrize("source", ["rgb", "planes"])
+def test_the_pixels_of_a_block_keep_their_order_and_its_range(source):
+    rgb = lit_blocks(range(150))
+    got, expected = (planes[0] for planes in curved_blocks(rgb, source))
+    before, got, expected = (
+        plane.reshape(9, 2, 37, 2).swapaxes(1, 2).reshape(-1, 4).astype(float)
+        for plane in (rgb[..., 1], got, expected)
+    )
+    got, expected = (np.take_along_axis(v, before.argsort(1), 1) for v in (got, expected))
+    assert (np.diff(got) >= 0).all()
+    assert abs(got - expected)[:, [0, -1]].max() < 2.5
+
+
+def test_machine_code_is_kept_and_is_built_again_if_it_is_damaged(monkeypatch, tmp_path):
+    written, write = [], thumbnail._kernel.__wrapped__.__wrapped__
+
+    def counted(*arguments):
+        written.append(arguments)
+        return write(*arguments)
+
+    def new_process(samples=2):
+        monkeypatch.setattr(thumbnail, "_kernel", compiled.compiled(counted))
+        picture = thumbnail.Picture.of(np.full((8, 8, 3), 51, "u1"))
+        np.testing.assert_allclose(picture.sample(2, samples=samples), 0.2)
+        return len(written)
+
+    monkeypatch.setattr(compiled, "FOLDER", tmp_path)
+    assert [new_process(), new_process()] == [1, 1]
+    (kept,) = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-40])
+    assert [new_process(), new_process(), new_process(4)] == [2, 2, 3]
+    monkeypatch.setattr(compiled, "_SOURCES", b"another release")
+    assert new_process() == 4
+    monkeypatch.setattr(compiled, "FOLDER", kept / "no folder")
+    assert [new_process(), new_process()] == [5, 6]
 
 
 def test_a_curve_has_its_slope_at_black_and_holds_black_and_white():

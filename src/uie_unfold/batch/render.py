@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from uie_unfold.media.formats import format_of, is_video
 
 
 class Cancelled(Exception):
-    """Raised by a progress callback to stop a clip."""
+    """Raised by a callback to stop the work on a file."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ def render(
     settings: Settings,
     threads: int | None = None,
     report: Callable[[float], None] = lambda share: None,
+    core: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Rendered:
+    """A photo's pixels are worked on inside `core`, and its waits for the disk are outside."""
     source, partial, name = task.source, partial_path(task.target), format_of(task.target) or ""
     settings = task.settings(settings)
     try:
@@ -50,7 +53,8 @@ def render(
 
                 written = enhance_video(source, partial, name, settings, report)
             else:
-                written = enhance_photo(source, partial, name, settings, threads=threads)
+                with core():
+                    written = enhance_photo(source, partial, name, settings, threads=threads)
             flush(partial)
             try:
                 os.utime(partial, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -179,8 +179,16 @@ class _Run:
 def _render_here(
     tasks: list[Task], settings: Settings, report: Report
 ) -> Generator[tuple[Task, Rendered]]:
-    """Photos side by side, one to a core; then clips one by one, as a codec uses every core."""
-    stopping = threading.Event()
+    """Photos side by side, one to a core while as many wait for the disk; then clips one by one,
+    as a codec uses every core."""
+    stopping, free = threading.Event(), threading.Semaphore(cores())
+
+    @contextmanager
+    def core() -> Iterator[None]:
+        with free:
+            if stopping.is_set():
+                raise Cancelled
+            yield
 
     def progress(task: Task, share: float) -> None:
         if stopping.is_set():
@@ -190,7 +198,7 @@ def _render_here(
     photos = [task for task in tasks if not is_video(task.source)]
     clips = [task for task in tasks if is_video(task.source)]
     threads = max(1, cores() // max(len(photos), 1))
-    for group, workers in ((photos, cores()), (clips, 1)):
+    for group, workers in ((photos, 2 * cores()), (clips, 1)):
         pool = ThreadPoolExecutor(workers, "uie-file")
         waiting = group[::-1]
         running: dict[Future[Rendered], Task] = {}
@@ -198,9 +206,8 @@ def _render_here(
             while waiting or running:
                 while waiting and len(running) < 2 * workers:
                     task = waiting.pop()
-                    running[
-                        pool.submit(render, task, settings, threads, partial(progress, task))
-                    ] = task
+                    work = task, settings, threads, partial(progress, task), core
+                    running[pool.submit(render, *work)] = task
                 for future in wait(running, _POLL, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
         except BaseException:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.kernels import band_kernel, cell_size
+from uie_unfold.correction.kernels import cell_size, steps_kernel
 from uie_unfold.correction.layouts import Layout, addressed, strips
 from uie_unfold.correction.step import Step, common_shape
 from uie_unfold.correction.threads import share_rows
@@ -33,7 +33,7 @@ def _segments(cells: int, length: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _numbers(steps: Sequence[Step]) -> tuple[np.ndarray, np.ndarray]:
-    """The (rows, columns, n) grid of what varies, and the rest, in `band_kernel`'s order."""
+    """The (rows, columns, n) grid of what varies, and the rest, in `steps_kernel`'s order."""
     shape = common_shape(*steps)
     varying, fixed = [np.empty((*shape, 0), np.float32)], []
     for step in steps:
@@ -67,28 +67,27 @@ def apply_steps(
     lines = row_weights @ grid.reshape(len(grid), grid[0].size)
     lines = lines.reshape(len(row_weights), 2, *grid.shape[1:])
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
-    kernel = band_kernel(
+    kernel = steps_kernel(
         layout, tuple(step.form for step in steps), space.transfer if space else None
     )
-    constants = fixed.ctypes.data, space.tables.ctypes.data if space else 0
+    bands = np.arange(len(patches), dtype=np.int64).repeat(np.diff(row_edges))
+    tables = [array.ctypes.data for array in (edges, bands, patches, fixed)]
+    tables.append(space.tables.ctypes.data if space else 0)
     direct = not np.may_share_memory(result[0], source[0])
 
     def run(top: int, bottom: int) -> None:
         step = max(1, (STRIP_BLOCKS if direct else _CACHED_BLOCKS) // width)
-        for band, patch in enumerate(patches):
-            end = min(bottom, row_edges[band + 1])
-            for start in range(max(top, row_edges[band]), end, step):
-                stop = min(start + step, end)
-                given = strips(source, layout.source_rows, start, stop)
-                inputs = [_readable(strip, layout.dtype) for strip in given]
-                wanted = strips(result, layout.result_rows, start, stop)
-                outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
-                planes = addressed(inputs + outputs)
-                segments = len(patch), edges.ctypes.data, patch.ctypes.data
-                kernel(stop - start, start, width, *segments, *constants, *planes)
-                for strip, written in zip(wanted, outputs, strict=True):
-                    if written is not strip:
-                        strip[...] = written
+        for start in range(top, bottom, step):
+            stop = min(start + step, bottom)
+            given = strips(source, layout.source_rows, start, stop)
+            inputs = [_readable(strip, layout.dtype) for strip in given]
+            wanted = strips(result, layout.result_rows, start, stop)
+            outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
+            planes = addressed(inputs + outputs)
+            kernel(stop - start, start, width, len(column_weights), *tables, *planes)
+            for strip, written in zip(wanted, outputs, strict=True):
+                if written is not strip:
+                    strip[...] = written
 
     share_rows(run, height, width, threads)
 

@@ -31,7 +31,7 @@ from uie_unfold.correction.threads import meanwhile, share_rows
 
 BLOCK = 4
 _REACH = 2  # blocks
-_TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0]
+_TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0 and (x or y)]
 _STRIP = 16  # rows of blocks whose fits are held at once
 _FIT = 5  # planes: each chroma's slope and offset, and the share of noise that is kept
 _NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
@@ -121,16 +121,17 @@ def _fit_kernel() -> Code:
             return [code.load([code.offset(at, right, 4)], FLOAT32, 1, lanes)[0] for at in planes]
 
         fit = [code.offset(code.offset(fits, place, 1), n, fits_plane) for n in range(_FIT)]
-        closeness = _closeness(code.load(fit[-1:], FLOAT32, 1, lanes)[0]) * 0.5
+        closeness = _closeness(code.load(fit[-1:], FLOAT32, 1, lanes)[0]) * -0.5
         center, sums = block(0, 0), list[Vector]()
         for tap in _TAPS:
             luma, *chroma = (one - other for one, other in zip(block(*tap), center, strict=True))
-            weight = (dot(chroma, chroma) * closeness * -1 + 1).at_least(0)
+            weight = (dot(chroma, chroma) * closeness + 1).at_least(0)
             weighted = weight * luma
             terms = [weight, weighted, weighted * luma]
             terms += [factor * c for c in chroma for factor in (weight, weighted)]
             sums = [one + other for one, other in zip(sums, terms, strict=True)] if sums else terms
-        luma, square, *moments = (total / sums[0] for total in sums[1:])
+        share = code.constant(np.ones(lanes)) / (sums[0] + 1)  # the centre adds only its weight
+        luma, square, *moments = (total * share for total in sums[1:])
         for index in range(2):
             mean, product = moments[2 * index : 2 * index + 2]
             slope = (product - luma * mean) / (square - luma * luma + _FLAT**2)

@@ -1,4 +1,4 @@
-"""The per-pixel code: the steps' formulas, in one loop over a band of the grid."""
+"""The per-pixel code: the steps' formulas, in one loop over rows."""
 
 from functools import cache, partial, reduce
 from itertools import islice
@@ -127,28 +127,31 @@ def _managed(
 
 
 @compiled
-def band_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None) -> Code:
-    """`kernel(rows, first_row, width, segments, edges, patches, fixed, tables, *planes)`.
+def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None) -> Code:
+    """`kernel(rows, first_row, width, segments, edges, bands, patches, fixed, tables, *planes)`.
 
     Between two rows and two columns of the grid, each number of the steps that vary is
-    a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each such segment, and `edges` the
-    segments' bounds. `fixed` holds the steps' other numbers, in order. `planes` is an address and
-    a stride for each source plane, then for each result plane. The two must not overlap.
+    a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each segment of each such band,
+    `edges` the segments' bounds, and `bands` each row's band. `fixed` holds the steps' other
+    numbers, in order. `planes` is an address and a stride for each source plane, then for each
+    result plane. The two must not overlap.
     """
     sources, results = layout.source_rows, layout.result_rows
     count = sum(cell_size(form) for form in forms if form.varies)
     costly = bool(transfer) or not all(form.is_plain for form in forms)
-    code = Code(8 + 2 * len(sources + results))
-    rows, first_row, width, segments, edges, patches, fixed, tables, *planes = code.arguments
+    code = Code(9 + 2 * len(sources + results))
+    rows, first_row, width, segments, edges, bands, patches, fixed, tables, *planes = code.arguments
     with code.loop(INDEX(0), rows) as y, code.loop(INDEX(0), segments) as segment:
         source = block_rows(code, planes[: 2 * len(sources)], sources, y)
         result = block_rows(code, planes[2 * len(sources) :], results, y)
         x = code.read(code.offset(edges, segment, 8), INDEX)
         end = code.read(code.offset(edges, code.offset(segment, 1, 1), 8), INDEX)
+        row = code.offset(first_row, y, 1)
+        number = code.offset(segment, code.read(code.offset(bands, row, 8), INDEX), segments)
         # A vector may overrun its segment, since the next one writes those pixels again.
         for lanes in (LANES, 1):
-            patch = code.floats(code.offset(patches, segment, 16 * count), 4 * count, lanes)
-            down = code.spread(code.offset(first_row, y, 1), lanes)
+            patch = code.floats(code.offset(patches, number, 16 * count), 4 * count, lanes)
+            down = code.spread(row, lanes)
             line = [patch[i] + patch[2 * count + i] * down for i in range(2 * count)]
             constants = code.floats(
                 fixed, sum(map(cell_size, forms)) + 3 * len(forms) - count, lanes
