@@ -1,9 +1,11 @@
 """python -m benchmarks [NAME ...] [--model NAME_OR_PATH]"""
 
 import argparse
+import compileall
 from functools import partial
 from pathlib import Path
 
+import uie_unfold
 from benchmarks import (
     SHARED,
     formats,
@@ -50,6 +52,7 @@ if unknown := set(options.names) - set(REPORTS):
     parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(REPORTS)}")
 if not SHARED.is_dir():
     parser.error(f"{SHARED} is absent; set UIE_SHARED to the folder with data/ and samples/")
+compileall.compile_dir(Path(uie_unfold.__file__).parent, quiet=1)  # as installing does
 for name in options.names or REPORTS:
     print(f"\n## {name}\n", flush=True)
     REPORTS[name]()

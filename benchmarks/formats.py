@@ -1,6 +1,7 @@
-"""One photo of each kind through `enhance_files`, beside its library's decoding and encoding."""
+"""One photo of each kind through each interface, beside its library's decoding and encoding."""
 
 import io
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ import rawpy
 import tifffile
 from PIL import Image
 
-from benchmarks import SAMPLES, inputs
+from benchmarks import SAMPLES, inputs, pages
 from benchmarks.speed import duration, once, typical
 from uie_unfold import enhance_files
 from uie_unfold.cli.output import show_table
@@ -88,17 +89,26 @@ def _recode(source: Path, folder: Path) -> None:
     (folder / "recoded").write_bytes(encode(decode(source.read_bytes())))
 
 
+def _row(source: Path, folder: Path, calls: int) -> list[str]:
+    works = partial(_enhance, source), partial(_recode, source, folder)
+    theirs, ours = (typical(work, calls)() for work in works[::-1])
+    with TemporaryDirectory() as card:
+        shutil.copy(source, card)
+        studio = pages.first_picture(Path(card))
+        shell = once(partial(inputs.run, *inputs.UIE, "enhance", source, "-o", card + "/out/"))
+    return [
+        *map(duration, (theirs, ours)),
+        f"{ours / theirs:.2f}×",
+        *map(duration, (shell, studio)),
+    ]
+
+
 def report() -> None:
     """The small photos go first, so the large ones find the kernels compiled."""
-    rows: dict[str, list[str]] = {}
+    rows = []
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        for size in (SMALL, LARGE):
-            for kind, source in _photos(folder, size):
-                works = partial(_enhance, source), partial(_recode, source, folder)
-                quick = size == SMALL or source.suffix == ".jpg"
-                ours, theirs = (typical(w, 5)() if quick else once(w) for w in works)
-                cells = [duration(ours), duration(theirs), f"{ours / theirs:.2f}×"]
-                rows[kind] = [*rows.get(kind, [""] * 3 * (size == LARGE)), *cells]
-    columns = ["Photo", "640×480", "Codec alone", "Ratio", "Large", "Codec alone", "Ratio"]
-    show_table(columns, [[kind, *cells] for kind, cells in rows.items()])
+        for label, size in (("640×480", SMALL), ("Large", LARGE)):
+            for kind, source in _photos(Path(name), size):
+                calls = 5 if size == SMALL or source.suffix == ".jpg" else 1
+                rows.append([kind, label, *_row(source, Path(name), calls)])
+    show_table(["Photo", "Size", "Codec alone", "Python", "Ratio", "Shell", "Studio"], rows)

@@ -20,6 +20,12 @@ def _time(*command: object) -> str:
     return duration(once(partial(run, *command)))
 
 
+def _time_and_peak(*command: object) -> str:
+    peaks = []
+    seconds = once(lambda: peaks.append(memory.peak_of(*command)))
+    return f"{duration(seconds)} and {peaks[0]}"
+
+
 def small_files(scratch: Path, count: int = 10_000) -> Iterator[list[str]]:
     card = inputs.folder(scratch / "card", inputs.photo(scratch / "a.jpg", 320, 240), count)
     ours = *UIE, "enhance", card, "-o", scratch / "out"
@@ -33,10 +39,9 @@ def hdr(scratch: Path) -> Iterator[list[str]]:
     tags = "-color_primaries", "bt2020", "-color_trc", "arib-std-b67", "-colorspace", "bt2020nc"
     plain, clip = inputs.clip(scratch / "4k.mp4", 3840, 2160, 1), scratch / "hlg.mp4"
     run(*FFMPEG, "-i", plain, *encoder, "-preset", "ultrafast", *tags, clip)
-    peaks = []
-    seconds = once(lambda: peaks.append(memory.peak(clip)))
-    floor = _time(*FFMPEG, "-i", clip, *encoder, "-preset", "veryfast", "-crf", 18, plain)
-    yield ["1 s of 4K 10-bit HLG", f"{duration(seconds)}, {peaks[0]}", f"FFmpeg: {floor}"]
+    ours = _time_and_peak(*UIE, "enhance", clip)
+    floor = _time_and_peak(*FFMPEG, "-i", clip, *encoder, "-preset", "veryfast", "-crf", 18, plain)
+    yield ["1 s of 4K 10-bit HLG", ours, f"FFmpeg: {floor}"]
 
 
 def long_clip(scratch: Path) -> Iterator[list[str]]:

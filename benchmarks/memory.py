@@ -15,10 +15,14 @@ _WATCH = (
 )
 
 
+def peak_of(*command: object) -> str:
+    printed = run(sys.executable, "-c", _WATCH, *command)
+    return f"{int(printed.split()[-1]) * 1024 / 1e6:,.0f} MB"
+
+
 def peak(source: Path) -> str:
     with TemporaryDirectory() as output:
-        printed = run(sys.executable, "-c", _WATCH, *UIE, "enhance", source, "-o", output)
-    return f"{int(printed.split()[-1]) * 1024 / 1e6:,.0f} MB"
+        return peak_of(*UIE, "enhance", source, "-o", output)
 
 
 def report() -> None:

@@ -62,6 +62,13 @@ def _page(*arguments: object, size: tuple[int, int] = (1280, 720)) -> Iterator[t
                 process.terminate()
 
 
+def first_picture(folder: Path) -> float:
+    """Seconds from the command."""
+    with _page("studio", folder) as (page, started):
+        page.wait_for_selector(_READY)
+        return time.perf_counter() - started
+
+
 def studio() -> None:
     rows = []
     with TemporaryDirectory() as name:

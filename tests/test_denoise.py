@@ -9,6 +9,7 @@ from uie_unfold import Correction
 from uie_unfold.correction import denoise
 from uie_unfold.correction.colorspace import LUMA
 from uie_unfold.correction.layouts import RgbToJpeg
+from uie_unfold.correction.pixels import apply_for_jpeg
 from uie_unfold.jobs.still import Still
 
 
@@ -83,7 +84,7 @@ def test_jpegs_planes_are_the_rgb_result_with_as_little_noise(size, block, monke
 
     def planes(amount, threads=1):
         adjusted = correction.adjusted(denoise=amount)
-        luma, *chroma = adjusted.apply_for_jpeg(layout, picture.copy(), None, threads).planes
+        luma, *chroma = apply_for_jpeg(adjusted, layout, picture.copy(), None, threads).planes
         return np.dstack([luma[::down, ::across], *chroma])
 
     def from_rgb(amount):

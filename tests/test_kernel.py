@@ -7,6 +7,7 @@ from scipy.ndimage import map_coordinates
 from uie_unfold.correction import compiled, thumbnail
 from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.layouts import RgbToJpeg, Yuv
+from uie_unfold.correction.pixels import apply_for_jpeg, apply_yuv
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
 
@@ -106,7 +107,7 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
 
     rgb, correction = random_pixels((21, 43, 3), "float64"), random_correction(spread=0.15)
     result = [np.zeros_like(plane) for plane in planes(rgb)]
-    correction.apply_yuv(layout, planes(rgb), result)
+    apply_yuv(correction, layout, planes(rgb), result)
     for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
         assert abs(got.astype(int) - expected).max() <= 2
 
@@ -125,11 +126,11 @@ def curved_blocks(rgb, source):
         return [yuv[..., 0], chroma[..., 1], chroma[..., 2]]
 
     if source == "rgb":
-        got = CURVED.apply_for_jpeg(layout, rgb.copy(), None, 1).planes
+        got = apply_for_jpeg(CURVED, layout, rgb.copy(), None, 1).planes
     else:
         given = [np.rint(plane).astype("u1") for plane in planes(rgb / 255)]
         got = [np.zeros_like(plane) for plane in given]
-        CURVED.apply_yuv(Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
+        apply_yuv(CURVED, Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
     return got, planes(CURVED.apply(rgb / 255))
 
 

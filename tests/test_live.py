@@ -30,6 +30,7 @@ from tests.support import (
     wait_for,
 )
 from uie_unfold import Correction, Edit, StreamEnhancer
+from uie_unfold.jobs import newest
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.video import rtp, streams, udp
@@ -111,9 +112,9 @@ def feeding(*arguments, **options):
 
 
 def shows(feed, width):
-    newest = feed.enhanced.after(feed.enhanced.count, 1)
-    picture = newest and newest[1][1].frame.to_ndarray(format="rgb24")
-    return newest and picture.shape[1] == width and is_enhanced(picture)
+    found = feed.enhanced.after(feed.enhanced.count, 1)
+    picture = found and found[1][1].frame.to_ndarray(format="rgb24")
+    return found and picture.shape[1] == width and is_enhanced(picture)
 
 
 @pytest.mark.parametrize(
@@ -211,6 +212,16 @@ def test_a_file_is_sent_on_as_a_stream(uie):
         assert "Reconnecting the output" in process.stdout.readline()  # nobody listens yet
         with av.open(url + "?listen=1", timeout=60) as received:
             assert is_enhanced(next(received.decode(video=0)).to_ndarray(format="rgb24"))
+
+
+def test_a_burst_of_frames_is_kept_and_stale_ones_are_skipped(monkeypatch):
+    now, queue = [0.0], newest.Newest()
+    monkeypatch.setattr(newest, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    for frame in "abc":
+        queue.put(frame)
+    assert [queue.after(seen, 0) for seen in range(4)] == [(1, "a"), (2, "b"), (3, "c"), None]
+    now[0] = 2 * newest.FRESH
+    assert queue.after(0, 0) == (3, "c")
 
 
 def test_a_slow_consumer_drops_frames_and_ends_on_the_last(uie, monkeypatch):

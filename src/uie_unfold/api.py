@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.value import Correction, check_pixels
+from uie_unfold.correction.pixels import check_pixels
+from uie_unfold.correction.value import Correction
 from uie_unfold.media.photo.exif import ORIENTATION
 from uie_unfold.media.photo.files import with_usable_profile
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey

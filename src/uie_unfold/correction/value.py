@@ -2,21 +2,18 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from uie_unfold.correction import denoise, detail, level, stored
-from uie_unfold.correction.apply import apply_steps
+from uie_unfold.correction import stored
 from uie_unfold.correction.colorspace import LUMA, ColorSpace
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
 from uie_unfold.correction.orientation import Sensor, as_stored, upright
+from uie_unfold.correction.pixels import apply_packed, settled
 from uie_unfold.correction.step import (
     GAMMA,
     IDENTITY,
@@ -35,21 +32,8 @@ _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
 _TINT_STOPS = np.array([0.3, -0.2, 0.3])
 _TONE_INWARD, _TONE_OUTWARD = 1.5, 0.9  # a step's tones at a slider's ends: toward grey, and away
 _SOFTEST = 0.8
-_FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
 _PART_CELLS = 32
 _FINER = 3  # an odd number of cells for each one keeps a moved grid's corners
-
-
-def check_pixels(pixels: object) -> None:
-    """Raise unless this is an array that a Correction applies to."""
-    if not isinstance(pixels, np.ndarray):
-        raise TypeError(f"Expected a NumPy array, got {type(pixels).__name__}. Use numpy.asarray.")
-    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
-        raise ValueError(f"Expected height × width × 3 (RGB) or × 4 (RGBA), got {pixels.shape}.")
-    if pixels.dtype.kind != "f" and pixels.dtype.str[1:] not in ("u1", "u2"):
-        raise TypeError(f"Expected uint8, uint16 or floats in [0, 1], got {pixels.dtype}.")
-    if pixels.dtype.kind == "f" and (pixels[::8, ::8] > _FLOAT_HEADROOM).any():
-        raise ValueError("Float pixels must be in [0, 1]. Divide by 255 first.")
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -254,109 +238,28 @@ class Correction:
         Alpha is untouched. `space` is the pixels' colour space if it is not sRGB. With
         `in_place`, `pixels` is changed and returned.
         """
-        check_pixels(pixels)
-        if self.is_identity:
-            return pixels if in_place else pixels.copy()
-        dtype = np.dtype(np.float32) if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
-        direct = in_place and pixels.dtype == dtype and pixels.flags.carray
-        colors = pixels if direct else np.empty(pixels.shape, dtype)
-        self._fill(Packed(dtype, pixels.shape[2]), pixels, [colors], space, threads)
-        if direct or (not in_place and pixels.dtype == dtype):
-            return colors
-        result = pixels if in_place else pixels.copy()  # float64 alpha keeps all its digits
-        result[..., :3] = colors[..., :3]
-        return result
-
-    def apply_for_jpeg(
-        self, layout: RgbToJpeg, pixels: np.ndarray, space: ColorSpace | None, threads: int | None
-    ) -> Picture:
-        """As `apply`, over contiguous 8-bit RGB that is a whole number of blocks. It is quicker,
-        as there is less colour to denoise, and the encoder has nothing to convert."""
-        luma, *chroma = np.split(pixels.reshape(len(pixels), -1), 3, axis=1)
-        width = luma.shape[1] // layout.block_width
-        planes = [luma, *(plane[:: layout.block_height, :width] for plane in chroma)]
-        self._fill(layout, pixels, planes, space, threads)
-        return Picture(planes, yuv=layout)
-
-    def _fill(
-        self,
-        layout: Packed | RgbToJpeg,
-        pixels: np.ndarray,
-        result: list[np.ndarray],
-        space: ColorSpace | None,
-        threads: int | None,
-    ) -> None:
-        picture = Picture.of(pixels, space)
-        levelled = self.levelled(picture)
-        steps = levelled._with_detail(picture)
-        kept = denoise.kept_noise(levelled._gains(), self.denoise) if self.denoise else np.ones(1)
-        noisy = kept.min() < 1
-        with denoise.compiling(layout) if noisy else nullcontext():
-            apply_steps(steps, layout, [pixels], result, space=space, threads=threads)
-        if noisy:
-            denoise.denoise(layout, result, kept, threads)
-
-    def _gains(self) -> np.ndarray:
-        """Bringing 12-bit samples to their full range adds no noise, and is left out."""
-        steps = self.at_full_range().steps
-        shape = common_shape(*steps)
-        return reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
-
-    def apply_yuv(
-        self,
-        layout: Yuv,
-        source: Sequence[np.ndarray],
-        result: Sequence[np.ndarray],
-        space: ColorSpace | None = None,
-    ) -> None:
-        """Fill the planes of `result` from a video frame's. Video is not denoised."""
-        if self.is_identity:
-            for plane, original in zip(result, source, strict=True):
-                plane[...] = original
-        else:
-            picture = Picture(source, space, layout)
-            steps = self.levelled(picture)._with_detail(picture)
-            apply_steps(steps, layout, source, result, space=space)
-
-    def levelled(self, picture: Picture) -> "Correction":
-        """With a survey's exposure fixed at what this picture needs."""
-        if not any(step.level for step in self.steps):
-            return self
-        steps: list[Step] = []
-        for step in self.steps:
-            if wanted := step.level:
-                step = replace(step, level=None)
-                so_far = Correction(steps=[*steps, step]).apply(picture.thumbnail(level.SIDE))
-                step = replace(step, matrices=wanted.gain(so_far) * step.matrices)
-            steps.append(step)
-        return replace(self, steps=steps)
-
-    def _with_detail(self, picture: Picture) -> Sequence[Step]:
-        if not self.detail:
-            return self.steps
-        small = Correction(steps=self.steps).apply(picture.thumbnail(detail.SIDE))
-        return (*self.steps, detail.detail_step(small, self.detail))
+        return apply_packed(self, pixels, space, threads, in_place)
 
     def for_part(self, picture: Picture, matrix: np.ndarray) -> "Correction":
         """Very nearly the same result for a part of `picture` that is cut out first.
 
         The 2×3 matrix takes (x, y, 1) in the part to the picture, as shares of each.
         """
-        steps = self.levelled(picture)._with_detail(picture)
+        steps = settled(self, picture)
         if not np.allclose(matrix, np.eye(2, 3)):
             steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
         return replace(self, steps=steps, detail=0.0)
 
     def for_bgr(self, picture: Picture) -> "Correction":
         """For this picture's pixels with blue first, as OpenCV holds them."""
-        settled = self.for_part(picture, np.eye(2, 3))
+        whole = self.for_part(picture, np.eye(2, 3))
         steps = [
             replace(
                 s, matrices=s.matrices[:, :, ::-1][..., [2, 1, 0, 3]], slopes=s.slopes[..., ::-1]
             )
-            for s in settled.steps
+            for s in whole.steps
         ]
-        return replace(settled, steps=steps)
+        return replace(whole, steps=steps)
 
     def to_json(self) -> str:
         return stored.to_json(vars(self))

@@ -1,4 +1,4 @@
-"""A live feed. One thread receives and one enhances, and each keeps only the newest frame."""
+"""A live feed. One thread receives and one enhances, and neither lets frames queue up."""
 
 import math
 import threading
@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import av
 
 from uie_unfold.errors import UserError, explain
+from uie_unfold.jobs.newest import Newest
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.stream import StreamEnhancer
 from uie_unfold.media.video import streams
@@ -20,31 +20,6 @@ from uie_unfold.media.video.reader import open_clip
 from uie_unfold.media.video.sinks import Sink
 
 _RETRY = 0.5  # seconds
-_Value = TypeVar("_Value")
-
-
-class Newest(Generic[_Value]):
-    """A queue of one, in which a new value replaces the old."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._latest: tuple[int, _Value] | None = None
-        self.count = 0
-
-    def put(self, value: _Value) -> None:
-        with self._changed:
-            self.count += 1
-            self._latest = self.count, value
-            self._changed.notify_all()
-
-    def after(self, number: int, timeout: float) -> tuple[int, _Value] | None:
-        """The newest value and its number, once that is past `number`."""
-        with self._changed:
-            return (
-                self._latest
-                if self._changed.wait_for(lambda: self.count > number, timeout)
-                else None
-            )
 
 
 @dataclass(frozen=True)

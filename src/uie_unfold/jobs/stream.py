@@ -8,8 +8,9 @@ import numpy as np
 
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.orientation import Sensor
+from uie_unfold.correction.pixels import check_pixels
 from uie_unfold.correction.thumbnail import Picture
-from uie_unfold.correction.value import Correction, check_pixels
+from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.steady import Tracker
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
 from uie_unfold.models.model import load_model

@@ -8,6 +8,7 @@ import numpy as np
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
 from uie_unfold.correction.layouts import BLOCKS, RgbToJpeg, peak
 from uie_unfold.correction.orientation import Sensor, as_stored
+from uie_unfold.correction.pixels import apply_for_jpeg
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.media.photo.exif import camera_of, orientation_of
@@ -101,7 +102,7 @@ class Photo:
         if correction.is_identity or not (plain and block) or any(np.mod(shape[1::-1], block)):
             return self.corrected(correction, threads=threads, reuse=True)
         turned = correction.turned(self.orientation)
-        planar = turned.apply_for_jpeg(RgbToJpeg(*block), self.pixels, self.space, threads)
+        planar = apply_for_jpeg(turned, RgbToJpeg(*block), self.pixels, self.space, threads)
         luma = np.broadcast_to(planar.planes[0][..., None], shape)
         return replace(self, pixels=luma, planar=planar)
 

@@ -10,6 +10,7 @@ from av.video.reformatter import Interpolation
 from uie_unfold.correction.colorspace import ColorSpace, coded_space
 from uie_unfold.correction.layouts import BLOCKS, Yuv
 from uie_unfold.correction.orientation import OF_QUARTER_TURNS, Sensor
+from uie_unfold.correction.pixels import apply_yuv
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 
@@ -138,7 +139,7 @@ class FrameFormat:
         else:
             result = av.VideoFrame(*self.size, self.name)
         turned = correction.turned(self.orientation)
-        turned.apply_yuv(self.layout, source, self._views(result), self.space)
+        apply_yuv(turned, self.layout, source, self._views(result), self.space)
         self.tag(result)
         result.pts, result.duration = frame.pts, frame.duration
         if frame.time_base:

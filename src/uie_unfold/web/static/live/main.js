@@ -5,34 +5,38 @@ import { $, ask, request, sleep } from "../api.js";
 const FROZEN_MS = 600;
 const WINDOW_MS = 2000; // over which the figures are taken
 const context = $("picture").getContext("2d", { alpha: false });
-let next = null; // the newest frame that is not drawn yet
+const waiting = []; // frames that are not drawn yet: two, if they came within one refresh
 let drawn = []; // when each recent frame was, and its delay
 let newest = -Infinity; // when the frame on screen was decoded
 let status = { state: "Connecting" };
 let original = false;
+let sharpness = 1; // falls while frames are missed, as a pilot needs smooth motion more
 
 function draw() {
-  const { frame, decoded, original: before } = next;
+  const { frame, decoded, original: before } = waiting.shift();
+  if (waiting.length) requestAnimationFrame(draw);
   const { codedWidth: width, codedHeight: height } = frame;
   if (width !== context.canvas.width || height !== context.canvas.height) Object.assign(context.canvas, { width, height });
   context.drawImage(frame, 0, 0);
   frame.close();
-  [next, newest] = [null, decoded];
+  newest = decoded;
   drawn.push({ at: performance.now(), delay: performance.now() - decoded });
   $("badge").hidden = !before;
 }
 
 async function fetchFrame(after) {
   const wanted = original;
-  const [width, height] = [$("picture").clientWidth, $("picture").clientHeight].map((side) => Math.round(side * devicePixelRatio));
+  const scale = (devicePixelRatio * Math.ceil(8 * sharpness)) / 8;
+  const [width, height] = [$("picture").clientWidth, $("picture").clientHeight].map((side) => Math.round(side * scale));
   const response = await request(`/api/frame?${new URLSearchParams({ after, original: wanted, width, height })}`);
   if (response.status !== 200) return after;
   const { number, age, layout } = JSON.parse(response.headers.get("frame"));
   const decoded = performance.now() - age;
+  sharpness = Math.min(Math.max(sharpness + (number > after + 1 ? -0.03 : 0.0003), 0.45), 1);
   const samples = await response.arrayBuffer();
-  if (next) next.frame.close();
-  else requestAnimationFrame(draw);
-  next = { frame: new VideoFrame(samples, { ...layout, transfer: [samples] }), decoded, original: wanted };
+  const frame = new VideoFrame(samples, { ...layout, transfer: [samples] });
+  if (!waiting.length) requestAnimationFrame(draw);
+  if (waiting.push({ frame, decoded, original: wanted }) > 2) waiting.shift().frame.close();
   return number;
 }
 
