@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks import inputs
 from uie_unfold.cli.output import show_table
 
+_SIZES = (1280, 720), (1920, 1080)
 # From a slider's input event until the canvas holds the new picture, with the slider held down.
 _MOVES = """async (id) => {
   const { set, state } = await import("/static/studio/store.js");
@@ -41,7 +43,12 @@ _DRAWS = """() => new Promise((done) => {
   kind.drawImage = function (...all) { count++; draw.apply(this, all); };
   setTimeout(() => done(count / 5), 5000);
 })"""
-_READY = "#stage[aria-busy=false] #wipe:not([hidden])"
+# Playwright's own waiting looks only twice a second.
+_READY = """async () => {
+  while (!document.querySelector("#stage[aria-busy=false] #wipe:not([hidden])")) {
+    await new Promise(requestAnimationFrame);
+  }
+}"""
 
 
 @contextmanager
@@ -65,7 +72,7 @@ def _page(*arguments: object, size: tuple[int, int] = (1280, 720)) -> Iterator[t
 def first_picture(folder: Path) -> float:
     """Seconds from the command."""
     with _page("studio", folder) as (page, started):
-        page.wait_for_selector(_READY)
+        page.evaluate(_READY)
         return time.perf_counter() - started
 
 
@@ -79,7 +86,7 @@ def studio() -> None:
             for index in range(2, count):
                 (card / f"{index}.jpg").write_bytes(small + bytes(index))
             with _page("studio", card, size=size) as (page, started):
-                page.wait_for_selector(_READY)
+                page.evaluate(_READY)
                 row = [str(count), "{}×{}".format(*size), f"{time.perf_counter() - started:.1f} s"]
                 for slider, key in (("warmth", None), ("detail", None), ("tint", "z")):
                     if key:
@@ -94,11 +101,14 @@ def studio() -> None:
 def live() -> None:
     rows = []
     with TemporaryDirectory() as name:
-        for width, height in ((1280, 720), (1920, 1080)):
+        for (width, height), window in product(_SIZES, _SIZES):
             short = inputs.clip(Path(name, f"{height}.mp4"), width, height, 2)
-            with _page("live", inputs.repeated(Path(name, "long.mp4"), short, 10)) as (page, _):
+            clip = inputs.repeated(Path(name, "long.mp4"), short, 10)
+            with _page("live", clip, size=window) as (page, _):
                 page.wait_for_selector("body.live")
-                page.wait_for_timeout(1500)
+                page.wait_for_timeout(3000)
                 drawn = page.evaluate(_DRAWS)
-                rows.append([f"{height}p30", f"{drawn:.1f}", page.inner_text("#figures")])
-    show_table(["Feed", "Frames drawn a second", "The page says"], rows)
+                canvas = page.evaluate("document.getElementById('picture').width")
+                row = [f"{height}p30", "{}×{}".format(*window), f"{drawn:.1f}", str(canvas)]
+                rows.append([*row, page.inner_text("#figures")])
+    show_table(["Feed", "Window", "Frames drawn a second", "Their width", "The page says"], rows)

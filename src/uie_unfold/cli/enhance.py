@@ -2,10 +2,9 @@
 
 import json
 import math
-import os
 import sys
 from collections import Counter
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -30,7 +29,7 @@ _MOST_NAMED = 3  # files that share a note; --json has them all
 
 @argument("inputs", nargs=-1, required=True, type=options.PATH, help="Photos, clips and folders.")
 @options.output(help="A file or folder. By default, NAME_enhanced beside each input.")
-@options.model
+@options.with_model
 @options.correction
 @option("--format", "format_name", help=f"Convert to {', '.join(WRITABLE)}.")
 @option(
@@ -86,41 +85,37 @@ def enhance(
     end: float | None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and ours need the cores
-    from uie_unfold.models.loading import preloading
+    from uie_unfold.batch.job import prepare, with_edits
+    from uie_unfold.jobs.settings import Settings
 
-    with nullcontext() if correction else preloading(model, device):
-        from uie_unfold.batch.job import prepare, with_edits
-        from uie_unfold.jobs.settings import Settings
-
-        settings = Settings(
-            model=model,
-            device=device,
-            correction=options.saved(correction),
-            edit=edit,
-            quality=quality,
-            size=size,
-            remove_location=remove_location,
-            codec=codec,
-            preset=preset,
-            start=start or 0.0,
-            end=math.inf if end is None else end,
-        )
-        work, settings = prepare(
-            inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
-        )
-        if edits or keepers or catalog:
-            work = with_edits(work, catalog, keepers=keepers)
-        if save_correction and settings.correction:
-            saved = settings.correction.adjusted(edit)
-            if not _holds(save_correction, saved):
-                options.new_file(
-                    save_correction,
-                    overwrite=overwrite,
-                    inputs=[task.source for task in work.tasks],
-                )
-                saved.save(save_correction)
-        outcomes = _run(work, settings, overwrite, scheduler)
+    settings = Settings(
+        model=model,
+        device=device,
+        correction=options.saved(correction),
+        edit=edit,
+        quality=quality,
+        size=size,
+        remove_location=remove_location,
+        codec=codec,
+        preset=preset,
+        start=start or 0.0,
+        end=math.inf if end is None else end,
+    )
+    work, settings = prepare(
+        inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
+    )
+    if edits or keepers or catalog:
+        work = with_edits(work, catalog, keepers=keepers)
+    if save_correction and settings.correction:
+        saved = settings.correction.adjusted(edit)
+        if not _holds(save_correction, saved):
+            options.new_file(
+                save_correction,
+                overwrite=overwrite,
+                inputs=[task.source for task in work.tasks],
+            )
+            saved.save(save_correction)
+    outcomes = _run(work, settings, overwrite, scheduler)
     _summarize(outcomes, as_json)
     sys.exit(int(any(outcome.error for outcome in outcomes)))
 

@@ -16,7 +16,7 @@ _STATUS_EVERY = 2.0  # seconds
 @option("--to", help="Send to this stream URL, in place of a page.")
 @options.path("--record", help="Also write the result to this .mp4, .mov, .mkv or .ts.")
 @options.overwrite
-@options.model
+@options.with_model
 @options.correction
 @options.device
 @options.port

@@ -16,7 +16,7 @@ from uie_unfold.media.formats import format_of
 @argument("inputs", nargs=-1, type=options.PATH, help="Photos, clips and folders.")
 @options.output(required=True, help="The .cube file to write.")
 @options.correction
-@options.model
+@options.with_model
 @options.start
 @options.end
 @options.overwrite
@@ -59,7 +59,7 @@ def lut(
 
 @argument("photo", type=options.PATH, help="A photo.")
 @options.output(help="PNG or JPEG. By default, NAME_explained.png.")
-@options.model
+@options.with_model
 @options.overwrite
 def explain(photo: Path, output: Path | None, model: str, overwrite: bool) -> None:
     """Save one picture that shows the input, the colour prior and the three stages."""

@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import math
+import os
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +53,22 @@ def with_edit(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def with_model(command: Command) -> Command:
+    """Give a command --model, which loads while the command imports and reads what it needs."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they spin, and ours need the cores
+        from uie_unfold.models.loading import preloading
+
+        device, needed = values.get("device", "cpu"), not values.get("correction")
+        with preloading(values["model"], device) if needed else nullcontext():
+            command(**values)
+
+    text = "default, benchmark, paper, or an .onnx file."
+    return click.option("--model", default="default", help=text)(run)
+
+
 def saved(file: Path | None) -> "Correction | None":
     from uie_unfold.correction.value import Correction
 
@@ -70,9 +88,6 @@ path = partial(click.option, type=PATH)
 output = partial(path, "--output", "-o")
 _time = partial(click.option, type=_seconds, metavar="TIME")
 
-model = click.option(
-    "--model", default="default", help="default, benchmark, paper, or an .onnx file."
-)
 device = click.option(
     "--device",
     type=click.Choice(["cpu", "cuda", "coreml", "directml"], case_sensitive=False),

@@ -11,7 +11,7 @@ from uie_unfold.cli.output import say
 
 @argument("folder", required=False, type=options.PATH, help="Photos and clips to browse.")
 @options.output(help="For exports. By default, FOLDER_enhanced.")
-@options.model
+@options.with_model
 @options.correction
 @options.catalog
 @option("--port", type=options.PORT, help="By default, this folder's last; 0 picks a free one.")
