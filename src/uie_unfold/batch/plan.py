@@ -16,6 +16,7 @@ from uie_unfold.media import formats, xmp
 from uie_unfold.media.formats import BECOMES, SUFFIXES, VIDEO_SUFFIXES, format_of, is_video
 
 ENHANCED = "_enhanced"
+_EARLIER = "passed over, as an earlier output; name one to enhance it again"
 _SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "@eadir", "lost+found"}
 
 
@@ -97,17 +98,29 @@ def _single(source: Path, target: Path, wanted: Sequence[str]) -> Task:
     return Task(source, target)
 
 
-def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()) -> Plan:
-    """`wanted` holds the formats to convert to: at most one for photos and one for clips."""
-    faults: dict[Path, str] = {}
-    folders = [path for path in inputs if path.is_dir()]
-    files = [path for path in inputs if path not in folders and not path.name.startswith("._")]
-    for path in files:
+def _named_files(paths: Sequence[Path], faults: dict[Path, str]) -> list[Path]:
+    """The photos and clips among them. A shell's `*` also names sidecars, which are no fault."""
+    paths = [path for path in paths if not path.name.startswith("._")]
+    for path in paths:
         if not path.exists():
             faults[path] = "no such file or folder."
         elif not format_of(path) and path.suffix.lower() not in formats.SIDECARS:
             faults[path] = formats.NOT_MEDIA
-    files = [path for path in files if format_of(path) and path not in faults]
+    return [path for path in paths if format_of(path) and path not in faults]
+
+
+def _each_once(tasks: list[Task], ledger: Ledger) -> list[Task]:
+    tasks = list({task.source.absolute(): task for task in tasks}.values())
+    # `*.jpg` on a second run also names the first run's results.
+    targets = {_key(t.target) for t in tasks if _key(t.target) != _key(t.source)}
+    return [t for t in tasks if not (_key(t.source) in targets and ledger.wrote(t.source))]
+
+
+def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()) -> Plan:
+    """`wanted` holds the formats to convert to: at most one for photos and one for clips."""
+    faults: dict[Path, str] = {}
+    folders = [path for path in inputs if path.is_dir()]
+    files = _named_files([path for path in inputs if path not in folders], faults)
     if output and format_of(output) and not output.is_dir() and len(inputs) == 1 and not folders:
         return Plan([_single(path, output, wanted) for path in files], faults)
     if output and output.exists() and not output.is_dir():
@@ -123,16 +136,10 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
             if not format_of(path):
                 passed_over[path] = f"passed over, as {path.suffix.lower()} files can't be read"
             elif path not in named and _is_output(path, ledger):
-                passed_over[path] = (
-                    "passed over, as an earlier output; name one to enhance it again"
-                )
+                passed_over[path] = _EARLIER
             else:
                 tasks.append(Task(path, _converted(root / path.relative_to(folder), wanted)))
-    tasks = list({task.source.absolute(): task for task in tasks}.values())
-    # `*.jpg` on a second run also names the first run's results.
-    targets = {_key(t.target) for t in tasks if _key(t.target) != _key(t.source)}
-    tasks = [t for t in tasks if not (_key(t.source) in targets and ledger.wrote(t.source))]
-    return Plan(_separated(tasks), faults, passed_over)
+    return Plan(_separated(_each_once(tasks, ledger)), faults, passed_over)
 
 
 def mirrored(names: dict[Path, Path], root: Path, wanted: Sequence[str]) -> list[Task]:

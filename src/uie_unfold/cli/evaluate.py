@@ -1,7 +1,7 @@
 """`uie evaluate`."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +14,8 @@ from uie_unfold.files import atomic
 
 if TYPE_CHECKING:
     from uie_unfold.datasets.pairs import Pair
-    from uie_unfold.evaluation.methods import Method, Saved
     from uie_unfold.evaluation.protocol import Metric
     from uie_unfold.evaluation.table import Results
-
-    Work = dict[str, tuple[list[Pair], dict[str, Method | Saved]]]  # by dataset
 
 lpips_option = option("--lpips", type=Choice(["vgg", "alex"]), help="Add LPIPS in this form.")
 _NAMED = "[NAME=]FOLDER"
@@ -37,51 +34,6 @@ def with_progress(pairs: list["Pair"]) -> Iterator["Pair"]:
         for index, pair in enumerate(pairs):
             update(index / len(pairs), pair.name)
             yield pair
-
-
-def _named(given: Sequence[str], *, folders: bool = True) -> dict[str, str]:
-    """Each is NAME=PATH, or is named for itself."""
-    named: dict[str, str] = {}
-    for text in dict.fromkeys(given):
-        name, path = text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text)
-        name = name or (Path(path).resolve().name if folders else path)
-        if named.setdefault(name, path) != path:
-            raise UserError(f"Two inputs are called {name}. Give each a name, as in NAME={path}.")
-    return named
-
-
-def _work(
-    data: Sequence[str], models: Sequence[str], predictions: Sequence[str], targets: Path | None
-) -> "Work":
-    from uie_unfold.datasets.pairs import evaluation_pairs, pair_folders, subfolder, unpaired
-    from uie_unfold.evaluation.methods import Saved, load_method
-
-    folders = {name: Path(path) for name, path in _named(predictions).items()}
-    if data and not targets:
-        datasets = {name: evaluation_pairs(Path(path)) for name, path in _named(data).items()}
-    elif folders and not (data or models):
-        first = next(iter(folders.values()))
-        pairs = pair_folders(first, targets) if targets else unpaired(first)
-        datasets = {(targets or first).resolve().name: pairs}
-    else:
-        raise UserError(
-            "Give --data with --model or --predictions, or --predictions with --targets."
-        )
-    named = _named(models or ([] if folders else ["default"]), folders=False)
-    if twice := named.keys() & folders.keys():
-        raise UserError(f"Two methods are called {twice.pop()}. Name one, as in NAME=FOLDER.")
-    loaded = {name: load_method(path) for name, path in named.items()}
-    work: Work = {}
-    for dataset, pairs in datasets.items():
-        own = {name: subfolder(folder, dataset) for name, folder in folders.items()}
-        if len(datasets) == 1:
-            own = {name: found or folders[name] for name, found in own.items()}
-        saved = {name: Saved.of(folder, pairs) for name, folder in own.items() if folder}
-        if saved or loaded:
-            work[dataset] = pairs, {**saved, **loaded}
-    for name in folders.keys() - {name for _, methods in work.values() for name in methods}:
-        raise UserError(f"{folders[name]}: needs a folder for each of {', '.join(datasets)}.")
-    return work
 
 
 def _print(results: "Results") -> None:
@@ -139,11 +91,12 @@ def evaluate(
     """Score models and saved outputs side by side, on one dataset or several."""
     from uie_unfold.evaluation import protocol, report
     from uie_unfold.evaluation.table import latex, markdown
+    from uie_unfold.evaluation.work import find_work
 
     for path, suffixes in ((csv, (".csv",)), (html, (".html", ".htm")), (table, (".md", ".tex"))):
         if path and path.suffix.lower() not in suffixes:
             raise UserError(f"{path}: the name must end in {' or '.join(suffixes)}.")
-    work = _work(data, model + more_models, predictions, targets)
+    work = find_work(data, model + more_models, predictions, targets)
     if html and len(work) > 1:
         raise UserError("--html shows one dataset. Use --table for several.")
     if lpips and any(pairs[0].target is None for pairs, _ in work.values()):

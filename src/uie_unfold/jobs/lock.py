@@ -35,6 +35,5 @@ def lut_correction(
     correction, spaces = _lock(sources, settings)
     if len(spaces) > 1:
         raise UserError("These inputs have different colour spaces. Make one LUT for each camera.")
-    return replace(settings, edit=settings.edit.changed(detail=0)).adjusted(
-        correction
-    ), spaces.pop()
+    by_color = replace(settings, edit=settings.edit.changed(detail=0))
+    return by_color.adjusted(correction), spaces.pop()

@@ -36,11 +36,11 @@ def corrections(
 
 def _damage(clip: Clip) -> str:
     """Empty for a whole clip."""
-    spans = [f"{a:.1f} s" if b - a < 0.1 else f"{a:.1f}–{b:.1f} s" for a, b in clip.damage()]
+    spans = [f"{a:.1f} s" if b - a < 0.1 else f"{a:.1f}–{b:.1f} s" for a, b in clip.damage.spans()]
     if not spans:
         return ""
     more = f" and {len(spans) - _MOST_NAMED} more places" if spans[_MOST_NAMED:] else ""
-    what = "damaged or cut off" if clip.cut_off else "damaged"
+    what = "damaged or cut off" if clip.damage.cut_off else "damaged"
     return f"is {what} at {', '.join(spans[:_MOST_NAMED])}{more}."
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 REPOSITORY = "timm/mobilenetv3_small_100.lamb_in1k"
-MAP_STRIDE, MAP_WIDTH, POOLED_WIDTH = 16, 48, 576
+MAP_WIDTH, POOLED_WIDTH = 48, 576
 _STEM_WIDTH = 16
 _NORM_EPSILON = 1e-5
 

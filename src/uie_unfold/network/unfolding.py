@@ -30,6 +30,14 @@ class Unfolded(NamedTuple):
     stage3: Tensor
 
 
+class Given(NamedTuple):
+    """What is the same for every stage."""
+
+    observed: Tensor
+    prior: Tensor
+    context: Tensor | float = 0.0  # the narrow form's features of the whole frame
+
+
 class StageState(NamedTuple):
     """What a stage leaves for its output layer and for the next stage."""
 
@@ -40,38 +48,67 @@ class StageState(NamedTuple):
 
 
 class Stage(nn.Module):
-    """A data step, then a prior step. The last stage's prior step is only the merge."""
+    """What each stage begins with: the data step, and its result as features."""
 
-    def __init__(self, config: NetworkConfig, index: int) -> None:
+    def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        width, last = config.width, index == STAGES - 1
         self.step = GradientStep(config.step_blocks) if config.gradient_step else PriorStep()
-        self.enter = conv3(3, width)
-        self.attend = ChannelAttentionBlock(width)
-        self.merge = Merge(width, config.basis_maps) if index else None
-        sizes = width, config.width_step, config.downsamplings
-        self.feature_net = None if last else FeatureNet(*sizes, fuse=index > 0)
-        transforms = config.transformer and index < config.stages - 1
-        self.carry = InterStageTransformer(width) if transforms else nn.Identity()
+        self.enter = conv3(3, config.width)
+        self.attend = ChannelAttentionBlock(config.width)
 
-    def forward(
-        self,
-        estimate: Tensor,
-        observed: Tensor,
-        prior: Tensor,
-        previous: StageState | None,
-        context: Tensor | float = 0.0,
-    ) -> StageState:
-        stepped = self.step(estimate, observed, prior)
-        features = self.attend(self.enter(stepped) + context)
-        scales = None
-        if previous is not None and self.merge is not None:
-            features, scales = self.merge(features, previous.carried), previous.scales
-        if self.feature_net is not None:
-            scales = self.feature_net(features, scales)
-            features = scales.decoded[0]
-        assert scales is not None
-        return StageState(stepped, features, self.carry(features), scales)
+    def begin(self, estimate: Tensor, given: Given) -> tuple[Tensor, Tensor]:
+        stepped = self.step(estimate, given.observed, given.prior)
+        return stepped, self.attend(self.enter(stepped) + given.context)
+
+
+def _feature_net(config: NetworkConfig, *, fuse: bool) -> FeatureNet:
+    return FeatureNet(config.width, config.width_step, config.downsamplings, fuse=fuse)
+
+
+def _carry(config: NetworkConfig, stage: int) -> nn.Module:
+    followed = stage < config.stages
+    return InterStageTransformer(config.width) if config.transformer and followed else nn.Identity()
+
+
+class FirstStage(Stage):
+    """Its prior step is FeatureNet."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.feature_net = _feature_net(config, fuse=False)
+        self.carry = _carry(config, 1)
+
+    def forward(self, estimate: Tensor, given: Given, _previous: object) -> StageState:
+        stepped, features = self.begin(estimate, given)
+        scales = self.feature_net(features)
+        return StageState(stepped, scales.decoded[0], self.carry(scales.decoded[0]), scales)
+
+
+class MiddleStage(Stage):
+    """Its prior step is the merge, and then a FeatureNet that also reads the first one's scales."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.merge = Merge(config.width, config.basis_maps)
+        self.feature_net = _feature_net(config, fuse=True)
+        self.carry = _carry(config, 2)
+
+    def forward(self, estimate: Tensor, given: Given, previous: StageState) -> StageState:
+        stepped, features = self.begin(estimate, given)
+        scales = self.feature_net(self.merge(features, previous.carried), previous.scales)
+        return StageState(stepped, scales.decoded[0], self.carry(scales.decoded[0]), scales)
+
+
+class LastStage(Stage):
+    """Its prior step is only the merge."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.merge = Merge(config.width, config.basis_maps)
+
+    def forward(self, estimate: Tensor, given: Given, previous: StageState) -> StageState:
+        stepped, features = self.begin(estimate, given)
+        return previous._replace(stepped=stepped, features=self.merge(features, previous.carried))
 
 
 class UnfoldingNetwork(nn.Module):
@@ -87,7 +124,8 @@ class UnfoldingNetwork(nn.Module):
         self.color_prior = (
             ColorPrior(config.prior_mlp_width, config.prior_width) if config.color_prior else None
         )
-        self.stages = nn.ModuleList(Stage(config, index) for index in range(config.stages))
+        kinds = (FirstStage, MiddleStage, LastStage)[: config.stages]
+        self.stages = nn.ModuleList(kind(config) for kind in kinds)
         outputs: list[nn.Module]
         if config.head is None:
             layers = (nn.Conv2d(width, 3, 1), nn.Conv2d(width, 3, 1), conv3(width, 3))
@@ -113,7 +151,7 @@ class UnfoldingNetwork(nn.Module):
         observed = estimate = nn.functional.pad(image, (0, right, 0, below), mode="replicate")
         results, state = [self._prior(observed)], None
         for index, (stage, output) in enumerate(zip(self.stages, self.outputs, strict=True)):
-            state = stage(estimate, observed, results[0], state)
+            state = stage(estimate, Given(observed, results[0]), state)
             estimate = output(state.features) + (state.stepped if index < STAGES - 1 else observed)
             results.append(estimate)
         return [result[:, :, :height, :width] for result in results]
@@ -123,7 +161,7 @@ class UnfoldingNetwork(nn.Module):
         observed = estimate = frame.standardized
         results, state, residual = [self._prior(frame.guide)], None, thumbnail.new_zeros(())
         for stage, output in zip(self.stages, self.outputs, strict=True):
-            state = stage(estimate, observed, results[0], state, frame.context)
+            state = stage(estimate, Given(observed, results[0], frame.context), state)
             residual = residual + output(frame, state.features, state.scales.bottom)
             results.append(to_grid(residual, frame, head))
             estimate = apply_grid(results[-1], frame.image)

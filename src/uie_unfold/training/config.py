@@ -68,9 +68,7 @@ class LossConfig:
     rmse: NonNegativeFloat = 0.0  # per picture, so that nearly right pictures still count
     early_stages: NonNegativeFloat = 1.0  # the weight of stages 1 and 2 beside stage 3
     smooth: NonNegativeFloat = 0.0  # on differences between neighbouring cells of a Correction
-    consistency: NonNegativeFloat = (
-        0.0  # on the difference between a sample's result and its twin's
-    )
+    consistency: NonNegativeFloat = 0.0  # on how a sample's result differs from its twin's
     spread: NonNegativeFloat = 0.0  # on contrast and chroma, which errors alone would average away
     blush: NonNegativeFloat = 0.0  # on pink that the target does not have
     clipping: NonNegativeFloat = 0.0  # on shadows that end near black, and highlights near white

@@ -74,6 +74,29 @@ def _no_data(field: Field | None) -> float | None:
     return float(field.data.strip(b"\0 ").replace(b",", b".")) if field else None
 
 
+def _extra_kinds(page: tifffile.TiffPage, count: int) -> tuple[int, ...]:
+    """Of the samples after the colours. A single one that is not declared is alpha."""
+    if count == 1 and not page.extrasamples:
+        return (EXTRASAMPLE.UNASSALPHA,)
+    return (*page.extrasamples, *[EXTRASAMPLE.UNSPECIFIED] * count)[:count]
+
+
+def _divide_by_alpha(samples: np.ndarray) -> None:
+    top = peak(samples.dtype)
+    opacity = samples[..., -1:] / np.float32(top)
+    samples[..., :-1] = (samples[..., :-1] / np.maximum(opacity, 1e-6)).clip(0, top)
+
+
+def _other_tags(fields: dict[int, Field], description: Directory) -> dict[int, Field]:
+    """Those that still hold for the new pixels, and have no place in EXIF."""
+    unwanted = _OF_THE_PIXELS | _APART | description.keys()
+    kept = {t: f for t, f in fields.items() if t not in unwanted and f.type not in _POINTERS}
+    if _GDAL_NOTES in kept:  # its statistics are of the old colours
+        text = re.sub(_STATISTICS, b"", kept[_GDAL_NOTES].data)
+        kept[_GDAL_NOTES] = Field(kept[_GDAL_NOTES].type, len(text), text)
+    return kept
+
+
 def read(data: bytes, admit: Admit) -> Photo:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         if not file.pages:
@@ -92,12 +115,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     tiff = Tiff(data)
     fields, notes = tiff.fields(tiff.first), []
     profile = fields[_ICC].data if _ICC in fields else None
-    kinds = (*page.extrasamples, *[EXTRASAMPLE.UNSPECIFIED] * samples.shape[2])
-    kinds = (
-        kinds[: samples.shape[2] - colors]
-        if page.extrasamples or samples.shape[2] != colors + 1
-        else (EXTRASAMPLE.UNASSALPHA,)
-    )
+    kinds = _extra_kinds(page, samples.shape[2] - colors)
     alpha = [colors + at for at, kind in enumerate(kinds) if kind != EXTRASAMPLE.UNSPECIFIED][:1]
     no_data = _no_data(fields.get(_NO_DATA))
     raster = Raster(
@@ -115,25 +133,17 @@ def read(data: bytes, admit: Admit) -> Photo:
     if samples.dtype.kind == "f" and np.nanmax(samples, initial=0, where=known) > 1.001:
         raise UserError("holds floats above 1, which would be clipped. Export it as 16-bit.")
     if EXTRASAMPLE.ASSOCALPHA in kinds:
-        top = peak(samples.dtype)
-        opacity = samples[..., -1:] / np.float32(top)
-        samples[..., :-1] = (samples[..., :-1] / np.maximum(opacity, 1e-6)).clip(0, top)
+        _divide_by_alpha(samples)
     if colors == 4:
         notes.append("CMYK was converted to sRGB")
-        samples, profile = (
-            np.dstack([_from_inks(samples[..., :4], profile), samples[..., 4:]]),
-            icc.named_profile("srgb"),
-        )
+        samples = np.dstack([_from_inks(samples[..., :4], profile), samples[..., 4:]])
+        profile = icc.named_profile("srgb")
     if _LAYERS in fields:
         notes.append("Photoshop's layers were left out")
     if exif.MAKER_NOTE in tiff.child(fields, exif.EXIF):
         notes.append(exif.NO_MAKER_NOTE)
     description = exif.description(tiff)
-    unwanted = _OF_THE_PIXELS | _APART | description.keys()
-    kept = {t: f for t, f in fields.items() if t not in unwanted and f.type not in _POINTERS}
-    if _GDAL_NOTES in kept:  # its statistics are of the old colours
-        text = re.sub(_STATISTICS, b"", kept[_GDAL_NOTES].data)
-        kept[_GDAL_NOTES] = Field(kept[_GDAL_NOTES].type, len(text), text)
+    kept = _other_tags(fields, description)
     return Photo(
         pixels=as_rgb(samples),
         format="tiff",

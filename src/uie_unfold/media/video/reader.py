@@ -1,4 +1,4 @@
-"""Reading a clip, and noticing where it is not whole."""
+"""Reading a clip's frames, from any time."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,18 +13,15 @@ from av.stream import Disposition
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.video import demux
+from uie_unfold.media.video.damage import Damage, Excerpt
 from uie_unfold.media.video.decode import Decoder
 from uie_unfold.media.video.demux import exact
 from uie_unfold.media.video.shape import Shape
 
 _MAX_PIXELS = 8192 * 8192
 # In seconds:
-_SHORTFALL = 0.25  # by which a whole clip's last packet may end before its header says
 _READ_ON = 2.0  # past the end of an excerpt, for tracks that are stored late
 _RUN_IN, _SUBTITLE = 2.0, 60.0  # before an excerpt: for key frames, and for a line still showing
-_SEAM = 0.5  # around a join, where the cut itself looks like damage
-_ONE_FAULT = 1.0  # faults closer than this are named together
-_SKIPPED = 512  # bytes between Matroska's packets beyond which the reader has lost its place
 _MOST_HELD = 128 << 20  # bytes between key frames; beyond that, decoding begins early
 _HEADERS = 8192  # bytes of a packet that hold its notes
 
@@ -53,31 +50,26 @@ class Clip:
             raise UserError(f"is {width}×{height}, over 8192×8192 pixels.")
         self.size = width, height
         self.kind = container.format.name.split(",")[0]
-        self._streamed = self.kind in demux.UNINDEXED
+        self.streamed = self.kind in demux.UNINDEXED
         # A stream's clock starts below zero if it is about to wrap.
         began = container.start_time or 0
-        self.origin = Fraction(began if self._streamed else max(began, 0), av.time_base)
+        self.origin = Fraction(began if self.streamed else max(began, 0), av.time_base)
         self.rate = exact(self.video.guessed_rate) or exact(self.video.average_rate) or Fraction(30)
         self.time_base = exact(self.video.time_base)
         self.notes: list[str] = []
-        self.cut_off = False
         self.opening = b""  # the start of the first key frame's packet
-        self._promised = (container.duration or 0) / av.time_base
+        self.promised = (container.duration or 0) / av.time_base  # by its header
         self._begun = False
-        self._faults: list[tuple[float, bool]] = []
-        self._clock = demux.Clock()
-        self._breaks: list[tuple[float, bool]] = []  # faults that only the container reports
-        self._splices: list[float] = []  # key frames that follow such a break without a gap
-        self._wanted = 0.0, 0.0, math.inf  # the key frame before the start, the start, the end
+        self.damage = Damage(self)
 
     @property
     def _joined(self) -> bool:
-        return self._streamed and demux.is_joined(self.path, self.video.index)
+        return self.streamed and demux.is_joined(self.path, self.video.index)
 
     @property
     def duration(self) -> float:
-        if self._promised and not self._joined:
-            return self._promised
+        if self.promised and not self._joined:
+            return self.promised
         return demux.measured_end(self.path) - float(self.origin)
 
     @property
@@ -88,25 +80,9 @@ class Clip:
     def time(self, frame: av.VideoFrame) -> float:
         return float((frame.pts or 0) * self.time_base - self.origin)
 
-    def _when(self, packet: av.Packet) -> float | None:
+    def when(self, packet: av.Packet) -> float | None:
         time = demux.seconds(packet)
         return None if time is None else time - float(self.origin)
-
-    def damaged(self, time: float, *, picture: bool = True) -> None:
-        self._faults.append((time, picture))
-
-    def damage(self) -> list[tuple[float, float]]:
-        """From when to when, within what was read."""
-        (key, start, end), spans = self._wanted, list[tuple[float, float]]()
-        joins = [join - float(self.origin) for join in self._clock.joins]
-        breaks = [b for b in self._breaks if all(abs(b[0] - at) > _SEAM for at in self._splices)]
-        for time, picture in sorted(self._faults + breaks):
-            # A damaged picture spoils those up to the next key frame.
-            wanted = (key if picture else start) - 1e-3 <= time < end
-            if wanted and all(abs(time - join) > _SEAM for join in joins):
-                near = spans and time - spans[-1][1] < _ONE_FAULT
-                spans.append((spans.pop()[0] if near else max(time, 0), max(time, 0)))
-        return spans
 
     def frames_at(self, times: Sequence[float]) -> Iterator[av.VideoFrame]:
         """The frames on screen at these rising times, in one pass."""
@@ -166,13 +142,13 @@ class Clip:
         most: int | None = None,
     ) -> Iterator[av.VideoFrame]:
         def damaged(ticks: int) -> None:
-            self.damaged(float(ticks * self.time_base - self.origin))
+            self.damage.add(float(ticks * self.time_base - self.origin))
 
         def own(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
             for packet in packets:
                 if packet.stream_index != self.video.index:
                     other(packet)
-                elif (self._when(packet) or 0) > end + _READ_ON:
+                elif (self.when(packet) or 0) > end + _READ_ON:
                     return
                 # A cut-off packet can't be decoded, and takes the frames in the decoder with it.
                 elif not (packet.is_corrupt and self.kind == "mov"):
@@ -200,19 +176,20 @@ class Clip:
                     run_in *= 4
                     continue
                 sought = True
-            self._faults, self._breaks = [], []
-            packets = self._packets(end)
+            self.damage = Damage(self)
+            packets = self.damage.watched_packets(end)
             held, keys, skipped = self._skim(packets, start, groups)
             if from_start or (keys and keys[0] <= start):
                 break
             run_in *= 4
-        self._wanted = max((key for key in keys if key <= start), default=start), start, end
+        leading = max((key for key in keys if key <= start), default=start)
+        self.damage.wanted = Excerpt(leading, start, end)
         if skipped and keys and keys[0] > start + 1e-3:
             self.notes.append(f"begins between key frames, so has no picture until {keys[0]:.2f} s")
         return chain(held, packets)
 
     def _rewind(self) -> None:
-        if self._streamed:
+        if self.streamed:
             self.container.seek(0, unsupported_byte_offset=True)
         else:
             self.container.seek(self.video.start_time or 0, stream=self.video)
@@ -228,7 +205,7 @@ class Clip:
         others, kept = list[av.Packet](), list[tuple[float, list[av.Packet]]]()
         skipped, size = False, 0  # of the newest group
         for packet in packets:
-            time = self._when(packet)
+            time = self.when(packet)
             if packet.stream_index != self.video.index:
                 if (time or 0) + demux.length(packet) > start - _RUN_IN or not start:
                     others.append(packet)
@@ -246,53 +223,6 @@ class Clip:
                     break
         held = [*others, *chain.from_iterable(group for _, group in kept)]
         return held, [time for time, _ in kept], skipped
-
-    def _packets(self, end: float) -> Iterator[av.Packet]:
-        """Noting what the container itself shows to be broken."""
-        packets = demux.read(self.container)
-        self._clock = demux.Clock()
-        reached, place = 0.0, 0  # in seconds and bytes
-        last, shown, own_place, since_break = None, 0.0, 0, math.inf  # of the pictures alone
-        for packet in self._clock.restamp(packets) if self._streamed else packets:
-            if packet is None:
-                self.damaged(reached)
-                continue
-            time = self._when(packet)
-            time = reached if time is None else time
-            lost_place = 0 < place < (packet.pos or 0) - _SKIPPED and time > reached + 1e-2
-            if lost_place and self.kind == "matroska":
-                self.damaged(reached)
-            elif packet.is_corrupt:
-                self._breaks.append((time, packet.stream_index == self.video.index))
-            if self._streamed and packet.stream_index == self.video.index:
-                since_break = 0 if packet.is_corrupt else since_break + 1
-                if packet.is_keyframe and 0 < since_break <= 2 and time - shown < _SHORTFALL:
-                    self._splices.append(time)
-            place = max(place, packet.pos or 0) + packet.size * (packet.pos is not None)
-            reached = max(reached, time + demux.length(packet))
-            if packet.stream_index == self.video.index:
-                last, shown = packet.dts, max(shown, time)
-                own_place = (packet.pos or own_place) + packet.size
-            yield packet
-        if shown < end and self._is_cut_off(last, reached, own_place):
-            self.cut_off = True
-            self.damaged(shown)
-
-    def _is_cut_off(self, last: int | None, reached: float, place: int) -> bool:
-        if self.kind == "mpegts":
-            size = self.path.stat().st_size
-            # A joined recording that numbers its tracks differently ends ours early.
-            return place < 0.9 * size - 32768 or all(size % packet for packet in (188, 192, 204))
-        if self.kind == "mov" and (entries := self.video.index_entries):
-            unread = (
-                len(entries)
-                - 1
-                - (-1 if last is None else entries.search_timestamp(last, any_frame=True))
-            )
-            return unread > 0
-        promised = self.video.frames * self.time_base if self.kind == "avi" else self._promised
-        shortfall = promised - reached - float(self.origin)
-        return not self._streamed and shortfall > _SHORTFALL + 1 / self.rate
 
 
 @contextmanager

@@ -201,7 +201,7 @@ class ClipWriter:
             try:
                 self.output.mux(list(track.carry(packet, self._shift)))
             except (av.InvalidDataError, av.error.PatchWelcomeError, av.error.ArgumentError):
-                self.clip.damaged(time, picture=False)
+                self.clip.damage.add(time, picture=False)
 
     def write(self, frame: av.VideoFrame | None) -> None:
         if frame is not None:
