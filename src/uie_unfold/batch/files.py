@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from uie_unfold.batch.job import prepare
@@ -10,6 +11,7 @@ from uie_unfold.batch.run import Outcome, run_batch
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.models.loading import preloading
 
 Name = str | os.PathLike[str]
 
@@ -50,7 +52,8 @@ def enhance_files(
         start=start,
         end=end,
     )
-    work, settings = prepare(
-        paths, None if output is None else Path(output), settings, format, lock=lock, survey=survey
-    )
-    return sorted(run_batch(work, settings, overwrite=overwrite), key=lambda outcome: outcome.input)
+    target = None if output is None else Path(output)
+    with nullcontext() if correction else preloading(settings.model, device):
+        work, settings = prepare(paths, target, settings, format, lock=lock, survey=survey)
+        outcomes = run_batch(work, settings, overwrite=overwrite)
+        return sorted(outcomes, key=lambda outcome: outcome.input)

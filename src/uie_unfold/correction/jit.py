@@ -42,9 +42,9 @@ class Vector:
     def __abs__(self) -> "Vector":
         return self._call("fabs")
 
-    def _call(self, name: str) -> "Vector":
-        kind = self.value.type
-        result = self.code.intrinsic(f"llvm.{name}.v{kind.count}f32", kind, [self.value])
+    def _call(self, name: str, *others: float) -> "Vector":
+        kind, operands = self.value.type, [self.value, *map(self._operand, others)]
+        result = self.code.intrinsic(f"llvm.{name}.v{kind.count}f32", kind, operands)
         return Vector(self.code, result)
 
     def by_sign(self, negative: "Vector", positive: "Vector") -> "Vector":
@@ -63,7 +63,9 @@ class Vector:
         return Vector(self.code, builder.select(holds, self.value, bound))
 
     def at_least(self, other: "Vector | float") -> "Vector":
-        return self._keep_if(">", other)
+        return (
+            self._keep_if(">", other) if isinstance(other, Vector) else self._call("maxnum", other)
+        )
 
     def at_most(self, other: "Vector | float") -> "Vector":
         return self._keep_if("<", other)
