@@ -18,6 +18,7 @@ import uie_unfold
 from benchmarks import inputs
 from benchmarks.inputs import FFMPEG, REEF, UIE, run
 from uie_unfold.cli.output import show_table
+from uie_unfold.correction import compiled
 from uie_unfold.correction.threads import cores
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.video import corrections
@@ -136,6 +137,13 @@ def photo_races(scratch: Path) -> Iterator[Race]:
         for library in libraries:
             floor = command(out, sys.executable, CODEC_ONLY, library, cores(), out, *files)
             yield Race(work, ours, f"decode and encode, {library}", floor, goal)
+
+    def first_run() -> float:
+        for kept in compiled.FOLDER.glob("*.kernel"):
+            kept.unlink()
+        return ours()
+
+    yield Race("One JPEG, compiling its kernels", first_run, "a later run", ours, 2)
 
 
 def video_races(scratch: Path, clip: Path, grayworld: Timer) -> Iterator[Race]:

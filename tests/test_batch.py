@@ -277,3 +277,10 @@ def test_the_wait_for_workers_is_timed_so_that_windows_hears_ctrl_c(uie, monkeyp
     )
     uie("enhance", save_dive(Path("a.jpg")))
     assert 0 < max(limits) <= 1
+
+
+def test_the_summary_names_the_folder_that_holds_a_cards_results(uie):
+    for name in ("card/100/a.jpg", "card/101/b.jpg"):
+        save_dive(Path(name))
+    assert uie("enhance", "card").out.strip().endswith("card_enhanced")
+    assert "See" not in uie("enhance", "card/100/a.jpg", "card/101/b.jpg").out

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
+from benchmarks import SAMPLES, photos
+from tests.support import needs_shared
+from uie_unfold import estimate
 from uie_unfold.correction import compiled, thumbnail
 from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.layouts import RgbToJpeg, Yuv
@@ -115,8 +118,8 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
 CURVED = Correction(steps=[Step([[1.5 * IDENTITY - 0.05]], [3, 1.2, 0.6], softness=0.3)])
 
 
-def curved_blocks(rgb, source):
-    """Through `CURVED`: the kernel's 4:2:0 planes, and those of correcting each pixel."""
+def curved_blocks(rgb, source, correction=CURVED):
+    """The kernel's 4:2:0 planes, and those of correcting each pixel."""
     layout = RgbToJpeg(2, 2)
     (height, width), to_yuv = rgb.shape[:2], layout.from_rgb()[:3]
 
@@ -126,12 +129,12 @@ def curved_blocks(rgb, source):
         return [yuv[..., 0], chroma[..., 1], chroma[..., 2]]
 
     if source == "rgb":
-        got = apply_for_jpeg(CURVED, layout, rgb.copy(), None, 1).planes
+        got = apply_for_jpeg(correction, layout, rgb.copy(), None, 1).planes
     else:
         given = [np.rint(plane).astype("u1") for plane in planes(rgb / 255)]
         got = [np.zeros_like(plane) for plane in given]
-        apply_yuv(CURVED, Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
-    return got, planes(CURVED.apply(rgb / 255))
+        apply_yuv(correction, Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
+    return got, planes(correction.apply(rgb / 255))
 
 
 def lit_blocks(steps):
@@ -159,6 +162,16 @@ def test_the_pixels_of_a_block_keep_their_order_and_its_range(source):
     got, expected = (np.take_along_axis(v, before.argsort(1), 1) for v in (got, expected))
     assert (np.diff(got) >= 0).all()
     assert abs(got - expected)[:, [0, -1]].max() < 2.5
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["photos/P1000389.JPG", "video/uve_dive.mp4"])
+@pytest.mark.parametrize("source", ["rgb", "planes"])
+def test_on_real_pictures_blocks_are_within_45_db_of_correcting_each_pixel(name, source):
+    rgb = np.array(photos.full_size(SAMPLES / name))[:1080, :1080]
+    got, expected = curved_blocks(rgb, source, estimate(rgb).adjusted(denoise=0))
+    for one, other in zip(got, expected, strict=True):
+        assert 10 * np.log10(255**2 / np.mean((one - other) ** 2)) > 45
 
 
 def test_machine_code_is_kept_and_is_built_again_if_it_is_damaged(monkeypatch, tmp_path):

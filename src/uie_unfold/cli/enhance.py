@@ -158,6 +158,18 @@ def _run(
     return outcomes
 
 
+def _place(written: list["Outcome"]) -> Path | None:
+    """The one output, or the folder that holds them all and is not merely around the inputs."""
+    outputs = [outcome.output for outcome in written if outcome.output]
+    if len(outputs) < 2:
+        return next(iter(outputs), None)
+    for folder in outputs[0].parents:
+        if all(path.is_relative_to(folder) for path in outputs):
+            around = written[0].input.resolve().is_relative_to(folder.resolve())
+            return None if around and any(path.parent != folder for path in outputs) else folder
+    return None
+
+
 def _summarize(outcomes: list["Outcome"], as_json: bool) -> None:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.input)
     counts = Counter[str](outcome.status for outcome in outcomes)
@@ -175,9 +187,7 @@ def _summarize(outcomes: list["Outcome"], as_json: bool) -> None:
         named = ", ".join(map(str, [first, *others][:_MOST_NAMED]))
         more = f" and {len(others) + 1 - _MOST_NAMED} more" if others[_MOST_NAMED - 1 :] else ""
         say(f"{named}{more}: {note}.")
-    outputs = [outcome.output for outcome in outcomes if outcome.output]
-    folders = {path.parent for path in outputs}
-    where = outputs[0] if len(outputs) == 1 else folders.pop() if len(folders) == 1 else None
+    where = _place([outcome for outcome in outcomes if outcome.output])
     rarer = "".join(
         f"{counts[s]} {s.replace('_', ' ')}, " for s in ("recovered", "passed_over") if counts[s]
     )
