@@ -53,6 +53,7 @@ class _Group(click.RichGroup):
 
 
 _PANELS = [{"name": name, "commands": [c.__name__ for c in own]} for name, own in _COMMANDS.items()]
+# Otherwise these come last in a command that has panels of its own.
 _FIRST = [{"name": "Arguments", "options": []}, {"name": "Options", "options": []}]
 _HELP = {"command_groups": {"*": _PANELS}, "option_groups": {"* enhance": _FIRST, "* l*": _FIRST}}
 

@@ -9,7 +9,7 @@ from llvmlite import ir
 from uie_unfold.correction.colorspace import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.compiled import compiled
 from uie_unfold.correction.jit import INDEX, Code, Vector, dot
-from uie_unfold.correction.layouts import Correct, Layout, block_rows
+from uie_unfold.correction.layouts import Correct, Layout, Place, block_rows
 from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
 
 LANES = 16
@@ -166,5 +166,5 @@ def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | N
                 correct: Correct = partial(_chain, steps)
                 if transfer:
                     correct = partial(_managed, code, transfer, tables, lanes, correct)
-                layout.emit(code, source, result, x, lanes, correct, costly)
+                layout.emit(Place(code, source, result, x, lanes), correct, costly)
     return code

@@ -43,6 +43,16 @@ def strips(
     return [plane[top * n : bottom * n] for plane, n in zip(planes, heights, strict=True)]
 
 
+class Place(NamedTuple):
+    """Where code is being written for: `lanes` blocks, from block `x` of a row."""
+
+    code: Code
+    source: Row
+    result: Row
+    x: ir.Value
+    lanes: int
+
+
 class Layout(Protocol):
     """How pixels lie in planes. The loop counts blocks, which share one matrix."""
 
@@ -58,20 +68,8 @@ class Layout(Protocol):
     @property
     def result_rows(self) -> tuple[int, ...]: ...
 
-    def emit(
-        self,
-        code: Code,
-        source: Row,
-        result: Row,
-        x: ir.Value,
-        lanes: int,
-        correct: Correct,
-        costly: bool,
-    ) -> None:
-        """Write the code for `lanes` blocks, starting at block `x` of the row.
-
-        If `correct` is `costly`, it may be spared some of a block's pixels.
-        """
+    def emit(self, place: Place, correct: Correct, costly: bool) -> None:
+        """Write the code. If `correct` is `costly`, it may be spared some of a block's pixels."""
 
 
 @dataclass(frozen=True)
@@ -91,16 +89,8 @@ class Packed:
     def peak(self) -> int:
         return peak(self.dtype)
 
-    def emit(
-        self,
-        code: Code,
-        source: Row,
-        result: Row,
-        x: ir.Value,
-        lanes: int,
-        correct: Correct,
-        costly: bool,
-    ) -> None:
+    def emit(self, place: Place, correct: Correct, costly: bool) -> None:
+        code, source, result, x, lanes = place
         size, top = self.size, self.peak
         samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
         if self.dtype.kind == "f":
@@ -179,27 +169,16 @@ class Yuv:
         )
         return Block(colors, darkest, brightest, [luma - low for luma in lumas], high - low)
 
-    def emit(
-        self,
-        code: Code,
-        source: Row,
-        result: Row,
-        x: ir.Value,
-        lanes: int,
-        correct: Correct,
-        costly: bool,
-    ) -> None:
+    def emit(self, place: Place, correct: Correct, costly: bool) -> None:
+        code, source, result, x, lanes = place
         # The way leads through RGB because clipping must happen there: clipped luma under
         # unclipped chroma turns highlights pink.
         to_yuv, dtype, size = self.from_rgb(), self.dtype, self.dtype.itemsize
         block = self.load(code, source, x, lanes)
         if costly and len(block.colors) > 2:
             # The pixels between the darkest and the brightest are interpolated.
-            base, top, span = (
-                correct(block.darkest),
-                correct(block.brightest),
-                block.span.at_least(1),
-            )
+            base, top = correct(block.darkest), correct(block.brightest)
+            span = block.span.at_least(1)
             slopes = [(high - low) / span for low, high in zip(base, top, strict=True)]
             first, slope = dot(to_yuv[0], base), dot(to_yuv[0][:3], slopes)
             lumas, middle = [rise * slope + first for rise in block.rises], _mean(block.rises)
