@@ -34,10 +34,8 @@ def _suggestions(view: np.ndarray) -> Iterator[np.ndarray]:
     for power in (1, 0.5):  # the second is for a chart in shade
         shown = (255 * stretched[..., ::-1] ** power).astype(np.uint8)
         for _ in range(_MOST):
-            detector, parameters = (
-                cv2.mcc.CCheckerDetector.create(),
-                cv2.mcc.DetectorParametersMCC(),
-            )
+            detector = cv2.mcc.CCheckerDetector.create()
+            parameters = cv2.mcc.DetectorParametersMCC()
             parameters.maxError = 1.0  # its own limit refuses charts that have lost their red
             detector.setDetectionParams(parameters)
             try:

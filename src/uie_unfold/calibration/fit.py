@@ -112,9 +112,7 @@ def fit_chart(colors: np.ndarray, reference: np.ndarray, frame: np.ndarray) -> F
         pull = weighted @ now.reshape(count + 1, -1, 1) + (problem.costs * values)[..., None]
         trial = values - np.linalg.solve(gram, pull)[..., 0]
         better = (loss(trial, problem.errors(trial)) < loss(values, now))[:, None]
-        values, damping = (
-            np.where(better, trial, values),
-            damping * np.where(better, 0.4, 8)[:, None],
-        )
+        values = np.where(better, trial, values)
+        damping = damping * np.where(better, 0.4, 8)[:, None]
     *others, whole = map(problem.step, values)
     return Fit(whole, others, agreement[-1] < 0.5)

@@ -121,18 +121,13 @@ class Ratings:
     def studies(self) -> list[Study]:
         """Those that have any ratings."""
         found, ratings = [], self.all()
-        for number, folders, contents in [
-            (_UNTIED, "[]", "[]"),
-            *self._database.rows("SELECT * FROM studies"),
-        ]:
-            own, shown = (
-                [r for r in ratings if r.study == number],
-                {*map(tuple, json.loads(contents))},
-            )
+        rows = [(_UNTIED, "[]", "[]"), *self._database.rows("SELECT * FROM studies")]
+        for number, folders, contents in rows:
+            own = [r for r in ratings if r.study == number]
+            shown = {*map(tuple, json.loads(contents))}
             current = [
                 r for r in own if number == _UNTIED or (r.method, r.picture, r.content) in shown
             ]
-            found += [Study(number, json.loads(folders), current, len(own) - len(current))] * bool(
-                own
-            )
+            if own:
+                found.append(Study(number, json.loads(folders), current, len(own) - len(current)))
         return found
