@@ -90,8 +90,8 @@ def _recode(source: Path, folder: Path) -> None:
 
 
 def _row(source: Path, folder: Path, calls: int) -> list[str]:
-    works = partial(_enhance, source), partial(_recode, source, folder)
-    theirs, ours = (typical(work, calls)() for work in works[::-1])
+    works = partial(_recode, source, folder), partial(_enhance, source)
+    theirs, ours = (typical(work, calls)() for work in works)
     with TemporaryDirectory() as card:
         shutil.copy(source, card)
         studio = pages.first_picture(Path(card))

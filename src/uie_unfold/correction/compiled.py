@@ -77,14 +77,15 @@ def compiled(write: Callable[[*Arguments], Code]) -> Callable[[*Arguments], Kern
     """Decorates a function of this package whose arguments are known by their `repr`."""
 
     @cache
+    def load(*arguments: *Arguments) -> Kernel:
+        origin = _SOURCES, llvmlite.__version__, _target(), write.__module__, write.__name__
+        digest = hashlib.sha256(repr((origin, arguments)).encode()).hexdigest()
+        return _load(lambda: write(*arguments), FOLDER / f"{digest[:32]}.kernel")
+
+    @cache  # so that a kernel which is loaded never waits for the lock
     @wraps(write)
     def kernel(*arguments: *Arguments) -> Kernel:
-        with _compiling:
-            origin = _SOURCES, llvmlite.__version__, _target(), write.__module__, write.__name__
-            path = (
-                FOLDER
-                / f"{hashlib.sha256(repr((origin, arguments)).encode()).hexdigest()[:32]}.kernel"
-            )
-            return _load(lambda: write(*arguments), path)
+        with _compiling:  # threads that ask at once get the first one's
+            return load(*arguments)
 
     return cast(Callable[[*Arguments], Kernel], kernel)

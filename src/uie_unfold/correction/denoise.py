@@ -5,16 +5,13 @@ colour (a guided filter: He, Sun and Tang, 2013). What a pixel's chroma differs 
 divided by the gain if it is as small as noise, and is kept if it is larger.
 """
 
-import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 
 import numpy as np
 from llvmlite import ir
 
 from uie_unfold.correction.colorspace import LUMA
-from uie_unfold.correction.compiled import Kernel, compiled
+from uie_unfold.correction.compiled import compiled
 from uie_unfold.correction.jit import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.correction.kernels import LANES
 from uie_unfold.correction.layouts import (
@@ -27,7 +24,7 @@ from uie_unfold.correction.layouts import (
     strips,
 )
 from uie_unfold.correction.step import interpolation
-from uie_unfold.correction.threads import meanwhile, share_rows
+from uie_unfold.correction.threads import share_rows
 
 BLOCK = 4
 _REACH = 2  # blocks
@@ -44,8 +41,6 @@ _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it
 _SWINGS = (2 - 2 * LUMA[[0, 2]]) / 255  # from JPEG's Cr and Cb, less 128, to those
 
 Layout = Packed | RgbToJpeg  # the second stands for its result
-_built: dict[Layout, tuple[Kernel, ...]] = {}
-_building = threading.Lock()
 
 
 def kept_noise(gains: np.ndarray, amount: float) -> np.ndarray:
@@ -205,18 +200,6 @@ def _shrink_kernel(layout: Layout) -> Code:
     return code
 
 
-def _kernels(layout: Layout) -> tuple[Kernel, ...]:
-    with _building:
-        if layout not in _built:
-            _built[layout] = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)
-    return _built[layout]
-
-
-def compiling(layout: Layout) -> AbstractContextManager[None]:
-    """The first time, the kernels compile during the block."""
-    return nullcontext() if layout in _built else meanwhile(partial(_kernels, layout))
-
-
 def denoise(
     layout: Layout, planes: Sequence[np.ndarray], kept: np.ndarray, threads: int | None = None
 ) -> None:
@@ -225,7 +208,7 @@ def denoise(
     rows, columns = height // BLOCK, width // BLOCK
     if not rows or not columns:
         return
-    find_means, find_fits, shrink = _kernels(layout)
+    find_means, find_fits, shrink = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)
     # Fits are needed a block beyond each edge, and two beyond where pixels are left over.
     margin = _REACH + 1
     means = np.empty((3, rows + 2 * margin + 1, columns + 2 * margin + LANES), np.float32)

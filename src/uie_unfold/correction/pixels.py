@@ -1,7 +1,6 @@
 """What a Correction does to a picture: its level, its steps, its detail, and then denoising."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ import numpy as np
 from uie_unfold.correction import denoise, detail, level
 from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.correction.jit import FLOAT32
 from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
 from uie_unfold.correction.step import Step, common_shape
 from uie_unfold.correction.thumbnail import Picture
@@ -18,7 +18,6 @@ from uie_unfold.correction.thumbnail import Picture
 if TYPE_CHECKING:
     from uie_unfold.correction.value import Correction
 
-_FLOAT = np.dtype(np.float32)
 _FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
 
 
@@ -35,8 +34,8 @@ def check_pixels(pixels: object) -> None:
 
 
 def _thumbnail_after(steps: Sequence[Step], picture: Picture, side: int) -> np.ndarray:
-    result = np.empty((side, side, 3), _FLOAT)
-    apply_steps(steps, Packed(_FLOAT, 3), [picture.thumbnail(side)], [result])
+    result = np.empty((side, side, 3), FLOAT32)
+    apply_steps(steps, Packed(FLOAT32, 3), [picture.thumbnail(side)], [result])
     return result
 
 
@@ -72,11 +71,8 @@ def _fill(
     threads: int | None,
 ) -> None:
     steps = settled(correction, Picture.of(pixels, space))
-    kept = _kept_noise(correction, steps) if correction.denoise else np.ones(1)
-    noisy = kept.min() < 1
-    with denoise.compiling(layout) if noisy else nullcontext():
-        apply_steps(steps, layout, [pixels], result, space=space, threads=threads)
-    if noisy:
+    apply_steps(steps, layout, [pixels], result, space=space, threads=threads)
+    if correction.denoise and (kept := _kept_noise(correction, steps)).min() < 1:
         denoise.denoise(layout, result, kept, threads)
 
 
@@ -91,7 +87,7 @@ def apply_packed(
     check_pixels(pixels)
     if correction.is_identity:
         return pixels if in_place else pixels.copy()
-    dtype = _FLOAT if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
+    dtype = FLOAT32 if pixels.dtype.kind == "f" else pixels.dtype.newbyteorder("=")
     direct = in_place and pixels.dtype == dtype and pixels.flags.carray
     colors = pixels if direct else np.empty(pixels.shape, dtype)
     _fill(correction, Packed(dtype, pixels.shape[2]), pixels, [colors], space, threads)
