@@ -4,10 +4,17 @@ import signal
 import sys
 from dataclasses import dataclass
 
+import hypothesis
 import pytest
 
 from tests.support import program
 from uie_unfold.cli import main
+
+# Property tests draw the same examples on every run, and are never timed.
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("seeded")
 
 # In the background or under nohup these are ignored, and the programs that tests stop would
 # inherit that. A handler is not inherited.
