@@ -116,6 +116,11 @@ def serving(*arguments, **options):
         yield address
 
 
+def route(address, path):
+    """A path on the server whose page is at `address`, with its token."""
+    return address.replace("/?", f"/{path}?")
+
+
 def write_pairs(folder, count, names=("input", "target"), size=64):
     rng = np.random.default_rng(count)
     for index in range(count):

@@ -23,6 +23,7 @@ from tests.support import (
     free_port,
     pixels,
     program,
+    route,
     running,
     save_dive,
     server,
@@ -70,8 +71,8 @@ def test_a_udp_stream_reaches_the_page_is_marked_when_frozen_and_keeps_its_secre
 
 def test_a_file_waits_for_its_viewer_shows_its_original_and_plays_again(uie, page):
     with serving("live", clip("a.mp4", seconds=4), "--exposure", "0.5") as address:
-        assert urlopen(address + "api/frame").status == 204
-        assert json.load(urlopen(address + "api/status"))["state"] == "Ready"
+        assert urlopen(route(address, "api/frame")).status == 204
+        assert json.load(urlopen(route(address, "api/status")))["state"] == "Ready"
         page.goto(address)
         wait_for(lambda: is_enhanced(canvas(page)))
         page.keyboard.press("f")
@@ -179,14 +180,16 @@ def test_what_is_sent_as_rtp_plays_in_gstreamer_that_joins_late(uie):
 
 
 def frames_shown(address):
-    return json.loads(urlopen(address + "api/frame").headers.get("frame", "{}")).get("number", 0)
+    return json.loads(urlopen(route(address, "api/frame")).headers.get("frame", "{}")).get(
+        "number", 0
+    )
 
 
 @pytest.mark.parametrize("name", ["dive.mp4", "dive.MKV"])
 def test_a_recording_survives_a_kill(uie, name):
     command = "live", clip("a.mp4", seconds=40), "--record", name
     with server(*command) as (process, address):
-        urlopen(address + "api/play", b"")
+        urlopen(route(address, "api/play"), b"")
         wait_for(lambda: frames_shown(address) > 60)
         process.kill()
     assert len(frame_times(name)) >= 40

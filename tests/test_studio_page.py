@@ -286,7 +286,8 @@ def test_a_dropped_folder_is_taken_whole_before_it_is_exported(uie, page, tmp_pa
         process.send_signal(signal.SIGHUP)
         wait_for(lambda: process.poll() is not None)
     assert not list(Path("temporary").glob("uie-*"))
-    assert all(url.removeprefix("blob:").startswith((address, "data:")) for url in requested)
+    origin = address.partition("?")[0]
+    assert all(url.removeprefix("blob:").startswith((origin, "data:")) for url in requested)
 
 
 def test_a_killed_studios_uploads_go_at_the_next_start(uie, tmp_path):

@@ -30,7 +30,7 @@ def live(
     model: str,
     correction: Path | None,
     device: str,
-    port: int,
+    port: int | None,
     browser: bool,
     edit: Edit,
 ) -> None:
@@ -53,9 +53,11 @@ def live(
                 )
         else:
             from uie_unfold.web.live import live_app
-            from uie_unfold.web.server import listen, serve
+            from uie_unfold.web.server import listen_for, serve
 
-            serve(live_app(feed), listen(port), browser=browser, announce=say)
+            serve(
+                live_app(feed), listen_for(f"live of {source}", port), browser=browser, announce=say
+            )
     finally:
         feed.stop()
     if fault := feed.error or feed.recording_error:

@@ -104,6 +104,6 @@ start = _time("--start", help="Where in a clip to begin.")
 end = _time("--end", help="Where in a clip to stop.")
 PORT = click.IntRange(0, 65535)
 port = click.option(
-    "--port", type=PORT, default=0, help="On this machine only; 0 picks a free one."
+    "--port", type=PORT, help="By default, the same as last time; 0 picks a free one."
 )
 browser = click.option("--browser/--no-browser", default=True, help="Open the page.")

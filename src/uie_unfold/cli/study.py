@@ -26,7 +26,7 @@ def study(
     ratings: Path,
     report: bool,
     csv: Path | None,
-    port: int,
+    port: int | None,
     browser: bool,
 ) -> None:
     """Run a blind study of methods' outputs on the paper's five-point scale, or report on one."""
@@ -38,10 +38,11 @@ def study(
 
     from uie_unfold.study.ratings import Ratings
     from uie_unfold.study.trials import Trials
-    from uie_unfold.web.server import listen, serve
+    from uie_unfold.web.server import listen_for, serve
     from uie_unfold.web.study import study_app
 
-    serve(study_app(Trials(folders), Ratings(ratings)), listen(port), browser=browser, announce=say)
+    app = study_app(Trials(folders), Ratings(ratings))
+    serve(app, listen_for(f"study in {ratings.resolve()}", port), browser=browser, announce=say)
 
 
 def _report(path: Path, csv: Path | None, folders: tuple[Path, ...]) -> None:

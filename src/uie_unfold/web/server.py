@@ -4,8 +4,8 @@ import mimetypes
 import signal
 import socket
 import sys
-import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,14 +21,17 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from uie_unfold.errors import UserError, explain
+from uie_unfold.web.access import Private, token_for
 
 STATIC = Path(__file__).with_name("static")
 HOST = "127.0.0.1"
+_USUAL_PORTS = range(20000, 32768)  # below those that systems hand out
 _POLICY = b"default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
 _HEADERS = [
     (b"content-security-policy", _POLICY),
     (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-resource-policy", b"same-origin"),
+    (b"referrer-policy", b"strict-origin"),  # the page's address holds its token
     (b"cache-control", b"no-store"),
 ]
 
@@ -67,7 +70,7 @@ def create_app(page: str, tidy: Callable[[str], str] = str, **options: Any) -> F
     # Windows' registry may give other types, and browsers then refuse the files.
     for suffix, kind in ((".js", "text/javascript"), (".css", "text/css"), (".html", "text/html")):
         mimetypes.add_type(kind, suffix)
-    app = FastAPI(openapi_url=None, **options)
+    app = FastAPI(title=page, openapi_url=None, **options)
     app.add_middleware(Guard)
     app.mount("/static", StaticFiles(directory=STATIC))
 
@@ -104,19 +107,33 @@ def listen(port: int, *, or_any: bool = False) -> socket.socket:
         raise UserError(f"Port {port} is taken. Choose another with --port.") from error
 
 
+def listen_for(subject: str, port: int | None) -> socket.socket:
+    """By default where `subject` was served before, so that its open page finds us again."""
+    if port is None:
+        return listen(_USUAL_PORTS[int(token_for(subject), 16) % len(_USUAL_PORTS)], or_any=True)
+    return listen(port)
+
+
 def serve(
     app: FastAPI, listener: socket.socket, *, browser: bool, announce: Callable[[str], None]
 ) -> None:
     """Until Ctrl-C, or until the terminal is closed."""
-    config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=2)
+    port = listener.getsockname()[1]
+    token = token_for(f"{app.title} on port {port}")
+    private = Private(app, token)
+    config = uvicorn.Config(private, log_level="error", ws="none", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not nohup
         signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
     with listener:
         # Or else each small answer would wait for the last one's acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        address = f"http://{HOST}:{port}/?token={token}"
         announce(f"Open {address} and press Ctrl-C here to stop.")
-        if browser:
-            webbrowser.open(address)
-        server.run([listener])
+        try:
+            if browser:
+                with suppress(OSError):  # The printed address still works.
+                    private.open_browser(address)
+            server.run([listener])
+        finally:
+            private.remove_redirect()

@@ -1,6 +1,6 @@
 // An export's progress and outcome. Failures come first, and stay until the report is closed.
 
-import { $, element, request } from "../api.js";
+import { $, element, request, signed } from "../api.js";
 import { counted } from "./edits.js";
 import { set, state, watch } from "./store.js";
 import { checkNow } from "./sync.js";
@@ -26,6 +26,7 @@ $("close-report").onclick = () => {
 
 watch("export online downloads", () => {
   const status = state.export;
+  $("download").href = signed("/api/export/download");
   $("download").hidden = !state.downloads || !state.online || Boolean(status?.running);
   $("report").hidden = !status;
   if (!status) return;

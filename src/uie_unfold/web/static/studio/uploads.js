@@ -1,6 +1,6 @@
 // Adding files and folders, and removing them again.
 
-import { $, refusal, request, Stopped } from "../api.js";
+import { $, refusal, request, sign, Stopped } from "../api.js";
 import { go } from "./browse.js";
 import { counted } from "./edits.js";
 import { attempt, notify, worded } from "./notices.js";
@@ -11,10 +11,11 @@ const waiting = []; // of { file, name }
 let sending = null;
 
 // fetch reports no progress of what it sends.
-function send({ file, name }, report) {
+function send({ file, name }, report, authorization) {
   return new Promise((resolve, reject) => {
     sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
     sending.open("POST", `/api/items?${new URLSearchParams({ name })}`);
+    sending.setRequestHeader("authorization", authorization);
     sending.upload.onprogress = (event) => report(event.loaded);
     sending.onload = ({ target }) => (target.status === 200 ? resolve(target.response) : reject(refusal(target.response, target.statusText)));
     sending.onabort = () => resolve(null);
@@ -33,7 +34,7 @@ async function sendAll() {
     };
     report(0);
     try {
-      const item = await send(next, report);
+      const item = await send(next, report, await sign());
       if (item && !shown) await reload().then(() => go(item));
       shown ||= Boolean(item);
     } catch (error) {
