@@ -201,9 +201,17 @@ def _shrink_kernel(layout: Layout) -> Code:
 
 
 def denoise(
-    layout: Layout, planes: Sequence[np.ndarray], kept: np.ndarray, threads: int | None = None
+    layout: Layout,
+    planes: Sequence[np.ndarray],
+    kept: np.ndarray,
+    threads: int | None = None,
+    *,
+    around: int | None = None,
 ) -> None:
-    """In place. `kept` is a grid of `kept_noise`; `planes` are native, with contiguous rows."""
+    """In place. `kept` is a grid of `kept_noise`; `planes` are native, with contiguous rows.
+
+    The two ends of the axis `around` are neighbours, as in a 360° picture.
+    """
     (height, width), heights = planes[0].shape[:2], _heights(layout)
     rows, columns = height // BLOCK, width // BLOCK
     if not rows or not columns:
@@ -219,9 +227,10 @@ def denoise(
         find_means(bottom - top, columns, result.ctypes.data, line, plane, *addressed(source))
 
     share_rows(average, rows, BLOCK * width, threads)
-    for lines, length in ((means, rows), (means.swapaxes(1, 2), columns)):
-        lines[:, :margin] = lines[:, margin, None]
-        lines[:, margin + length :] = lines[:, margin + length - 1, None]
+    for axis, (lines, length) in enumerate([(means, rows), (means.swapaxes(1, 2), columns)]):
+        beyond = np.r_[-margin:0, length : lines.shape[1] - margin]
+        inside = beyond % length if axis == around else beyond.clip(0, length - 1)
+        lines[:, margin + beyond] = lines[:, margin + inside]
     down = np.pad(interpolation(len(kept), rows), ((1, 2), (0, 0)), "edge")
     beside = 1, means.shape[2] - columns - 1
     across = np.pad(kept @ interpolation(kept.shape[1], columns).T, ((0, 0), beside), "edge")

@@ -15,9 +15,14 @@ class Sensor(NamedTuple):
     orientation: int = 1  # that shows its frame upright
 
 
+def is_sideways(orientation: int) -> bool:
+    """Whether the stored rows are shown as columns."""
+    return orientation in (5, 6, 7, 8)
+
+
 def upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     """As a viewer shows it. Values outside 1 to 8 mean upright, as they do to viewers."""
-    if orientation in (5, 6, 7, 8):
+    if is_sideways(orientation):
         stored = stored.swapaxes(0, 1)
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1

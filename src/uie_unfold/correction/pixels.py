@@ -12,6 +12,7 @@ from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.jit import FLOAT32
 from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
+from uie_unfold.correction.orientation import as_stored, is_sideways, upright
 from uie_unfold.correction.step import Step, common_shape
 from uie_unfold.correction.thumbnail import Picture
 
@@ -50,7 +51,9 @@ def settled(correction: "Correction", picture: Picture) -> list[Step]:
         steps.append(step)
     if correction.detail:
         small = _thumbnail_after(steps, picture, detail.SIDE)
-        steps.append(detail.detail_step(small, correction.detail))
+        shown = upright(small, correction.orientation)
+        step = detail.detail_step(shown, correction.detail, wraps=correction.wraps)
+        steps.append(step.map_grids(lambda grid: as_stored(grid, correction.orientation)))
     return steps
 
 
@@ -73,7 +76,8 @@ def _fill(
     steps = settled(correction, Picture.of(pixels, space))
     apply_steps(steps, layout, [pixels], result, space=space, threads=threads)
     if correction.denoise and (kept := _kept_noise(correction, steps)).min() < 1:
-        denoise.denoise(layout, result, kept, threads)
+        across = 0 if is_sideways(correction.orientation) else 1
+        denoise.denoise(layout, result, kept, threads, around=across if correction.wraps else None)
 
 
 def apply_packed(

@@ -159,6 +159,18 @@ class Step:
         matrix = self.matrices.mean((0, 1), keepdims=True)
         return replace(self, matrices=matrix, slopes=np.exp(np.log(self.slopes).mean((0, 1))))
 
+    def joined(self) -> "Step":
+        """For an upright equirectangular frame: its left edge is its right, and its top and its
+        bottom are one point each."""
+
+        def join(grid: np.ndarray) -> np.ndarray:
+            grid = grid.astype(float)  # so that the mean of equal cells is exact
+            grid[:, [0, -1]] = grid[:, [0, -1]].mean(1, keepdims=True)
+            grid[[0, -1]] = grid[[0, -1]].mean(1, keepdims=True)
+            return grid
+
+        return self.map_grids(join)
+
     def with_ends_of(self, *others: "Step") -> "Step":
         """Black ends no lighter, and white no darker, than the worst of `others` leaves it."""
         black = np.max([step.matrices[..., 3].max((0, 1)) for step in others], axis=0).clip(0)

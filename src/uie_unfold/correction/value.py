@@ -53,6 +53,7 @@ class Correction:
     denoise: float  # how much of the colour noise that the steps amplify is taken back
     orientation: int  # EXIF's, of the pixels that the grids are laid out for
     camera: str  # the only one that a survey's Correction suits; empty for other Corrections
+    wraps: bool  # the picture in hand is a 360° one, so this is not saved
 
     def __init__(
         self,
@@ -63,10 +64,16 @@ class Correction:
         denoise: float = 0.0,
         orientation: int = 1,
         camera: str = "",
+        wraps: bool = False,
     ) -> None:
         steps = (Step(grid),) if steps is None else tuple(steps)
         self.__dict__.update(
-            steps=steps, detail=detail, denoise=denoise, orientation=orientation, camera=camera
+            steps=steps,
+            detail=detail,
+            denoise=denoise,
+            orientation=orientation,
+            camera=camera,
+            wraps=wraps,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -102,7 +109,12 @@ class Correction:
     def digest(self) -> object:
         """Plain values for JSON, which are equal for equal Corrections and in every release."""
         plain = (len(self.steps), self.detail, self.denoise, self.orientation) == (1, 0, 0, 1)
-        return self.grid.tolist() if plain and self.steps[0].is_plain else stored.parts(vars(self))
+        if plain and self.steps[0].is_plain:
+            return self.grid.tolist()
+        return stored.parts(self._saved())
+
+    def _saved(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "wraps"}
 
     def turned(self, orientation: int) -> "Correction":
         """The same, for pixels that are stored in this EXIF orientation. 1 is upright."""
@@ -145,6 +157,22 @@ class Correction:
             columns if window[2:] == WHOLE[2:] else _FINER * columns,
         )
         return replace(self, steps=[step.resampled(shape, window) for step in self.steps])
+
+    def wrapped(self) -> "Correction":
+        """For a 360° picture: with no seam where its edges meet, nor at its poles.
+
+        That holds through `adjusted`, detail and denoising included.
+        """
+        if self.wraps:
+            return self
+        # Finer rows keep what is evened out at the poles small.
+        steps = [
+            step.resampled((_FINER * step.shape[0], step.shape[1])).joined()
+            if step.form.varies and not step.is_identity
+            else step
+            for step in self.turned(1).steps
+        ]
+        return replace(self, steps=steps, orientation=1, wraps=True).turned(self.orientation)
 
     def then(self, other: "Correction") -> "Correction":
         """This one, and `other` on its result. Detail and denoising come after both."""
@@ -193,7 +221,8 @@ class Correction:
             return self
         scaled = self
         if edit.strength != 1:
-            scaled = Correction.identity().turned(self.orientation).blend(self, edit.strength)
+            unchanged = replace(Correction.identity(), wraps=self.wraps).turned(self.orientation)
+            scaled = unchanged.blend(self, edit.strength)
         *steps, last = scaled.steps
         stops = edit.exposure + edit.warmth * _WARMTH_STOPS + edit.tint * _TINT_STOPS
         matrix = (np.eye(3) + edit.saturation * (np.eye(3) - LUMA)) * 2 ** (stops / GAMMA)
@@ -246,9 +275,10 @@ class Correction:
         The 2×3 matrix takes (x, y, 1) in the part to the picture, as shares of each.
         """
         steps = settled(self, picture)
-        if not np.allclose(matrix, np.eye(2, 3)):
-            steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
-        return replace(self, steps=steps, detail=0.0)
+        if np.allclose(matrix, np.eye(2, 3)):
+            return replace(self, steps=steps, detail=0.0)
+        steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
+        return replace(self, steps=steps, detail=0.0, wraps=False)
 
     def for_bgr(self, picture: Picture) -> "Correction":
         """For this picture's pixels with blue first, as OpenCV holds them."""
@@ -262,7 +292,7 @@ class Correction:
         return replace(whole, steps=steps)
 
     def to_json(self) -> str:
-        return stored.to_json(vars(self))
+        return stored.to_json(self._saved())
 
     @classmethod
     def from_json(cls, text: str, name: str) -> "Correction":
