@@ -1,7 +1,7 @@
 """`uie evaluate`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,15 +10,28 @@ from rich_click import Choice, argument, option
 from uie_unfold.cli import options
 from uie_unfold.cli.output import progress_bar, say, show_table
 from uie_unfold.errors import UserError
-from uie_unfold.files import atomic
 
 if TYPE_CHECKING:
     from uie_unfold.datasets.pairs import Pair
-    from uie_unfold.evaluation.protocol import Metric
-    from uie_unfold.evaluation.table import Results
+    from uie_unfold.evaluation.protocol import Metric, Results, Scores
+
+_NAMED = "[NAME=]FOLDER"
+
+
+def _file(name: str, *suffixes: str, holds: str) -> Callable[[options.Command], options.Command]:
+    """An option for a file to write. Its suffix is checked before any work is done."""
+    allowed = " or ".join(suffixes)
+
+    def checked(_context: object, _option: object, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise UserError(f"{path}: the name must end in {allowed}.")
+        return path
+
+    return options.path(name, callback=checked, help=f"Write {holds} to this {allowed}.")
+
 
 lpips_option = option("--lpips", type=Choice(["vgg", "alex"]), help="Add LPIPS in this form.")
-_NAMED = "[NAME=]FOLDER"
+table_option = _file("--table", ".md", ".tex", holds="one table")
 
 
 def perceptual(form: str | None) -> "tuple[str, Metric] | None":
@@ -34,6 +47,11 @@ def with_progress(pairs: list["Pair"]) -> Iterator["Pair"]:
         for index, pair in enumerate(pairs):
             update(index / len(pairs), pair.name)
             yield pair
+
+
+def with_interval(scores: "Scores", metric: str, *, signed: bool = False) -> str:
+    form = "{:+.3f} ({:+.3f} to {:+.3f})" if signed else "{:.3f} ({:.3f}–{:.3f})"
+    return form.format(scores.mean(metric), *scores.interval(metric))
 
 
 def _print(results: "Results") -> None:
@@ -70,9 +88,9 @@ def _print(results: "Results") -> None:
 @options.flag("--native", help="Score at each picture's own size.")
 @lpips_option
 @options.flag("--no-reference", help="Add UIQM and UCIQE even where there are references.")
-@options.path("--table", help="Write one table to this .md or .tex.")
-@options.path("--csv", help="Write each picture's scores to this .csv.")
-@options.path("--html", help="Write a report with pictures to this .html.")
+@table_option
+@_file("--csv", ".csv", holds="each picture's scores")
+@_file("--html", ".html", ".htm", holds="a report with pictures")
 @options.as_json
 def evaluate(
     more_models: tuple[str, ...],
@@ -90,12 +108,9 @@ def evaluate(
 ) -> None:
     """Score models and saved outputs side by side, on one dataset or several."""
     from uie_unfold.evaluation import protocol, report
-    from uie_unfold.evaluation.table import latex, markdown
+    from uie_unfold.evaluation.table import Table, write_table
     from uie_unfold.evaluation.work import find_work
 
-    for path, suffixes in ((csv, (".csv",)), (html, (".html", ".htm")), (table, (".md", ".tex"))):
-        if path and path.suffix.lower() not in suffixes:
-            raise UserError(f"{path}: the name must end in {' or '.join(suffixes)}.")
     work = find_work(data, model + more_models, predictions, targets)
     if html and len(work) > 1:
         raise UserError("--html shows one dataset. Use --table for several.")
@@ -109,9 +124,7 @@ def evaluate(
     }
     first = next(iter(results.values()))
     if table:
-        with atomic(table) as partial:
-            write = markdown if table.suffix.lower() == ".md" else latex
-            partial.write_text(write(results), encoding="utf-8", errors="replace")
+        write_table(table, Table.of(results))
     if csv:
         report.write_scores(csv, results)
     if html:

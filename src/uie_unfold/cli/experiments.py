@@ -1,12 +1,19 @@
 """`uie ablate` and `uie split`."""
 
+import json
 from dataclasses import astuple, fields
 from pathlib import Path
 
 from rich_click import IntRange, argument, option
 
 from uie_unfold.cli import options, train
-from uie_unfold.cli.evaluate import lpips_option, perceptual, with_progress
+from uie_unfold.cli.evaluate import (
+    lpips_option,
+    perceptual,
+    table_option,
+    with_interval,
+    with_progress,
+)
 from uie_unfold.cli.output import say, show_table
 from uie_unfold.errors import UserError
 from uie_unfold.tables import write_csv
@@ -17,14 +24,26 @@ from uie_unfold.tables import write_csv
 @options.output(default="runs/ablation", help="Holds the runs.")
 @train.steps_option
 @option("--seeds", type=IntRange(1), default=2, help="How often to train each row.")
+@train.pause_option
 @lpips_option
+@table_option
+@options.as_json
 def ablate(
-    config: str, data: Path, output: Path, steps: int | None, seeds: int, lpips: str | None
+    config: str,
+    data: Path,
+    output: Path,
+    steps: int | None,
+    seeds: int,
+    deadline: float,
+    lpips: str | None,
+    table: Path | None,
+    as_json: bool,
 ) -> None:
     """Train Table II's seven rows and a one-stage row on one budget, and print test scores."""
     from uie_unfold.datasets.pairs import evaluation_pairs, subfolder
     from uie_unfold.evaluation import ablation, protocol
     from uie_unfold.evaluation.methods import load_method
+    from uie_unfold.evaluation.table import write_table
 
     recipe = train.recipe(config, steps, None, None)
     dataset = data / recipe.sources[0].folder
@@ -34,17 +53,34 @@ def ablate(
     # A network that returns pixels is scored on them, at the size that it was trained at.
     size = protocol.SIZE if recipe.network.head else recipe.size
     rules = protocol.Protocol(size=size, lpips=perceptual(lpips))
-    results = [train.run_training(v.config, data, output / v.name) for v in variants]
-    if None in results:
-        return  # not the main process
+    for variant in variants:
+        trainer = train.run_training(variant.config, data, output / variant.name, deadline)
+        if trainer.spent < 1:
+            return
+    if not trainer.accelerator.is_main_process:
+        return
     methods = {v.name: load_method(str(output / v.name)) for v in variants}
-    evaluations = protocol.evaluate(methods, with_progress(pairs), rules)
-    metrics, rows = evaluations[0].metrics, []
-    for row in ablation.ROWS:
-        own = [e for v, e in zip(variants, evaluations, strict=True) if v.row == row]
-        rows.append(row.cells + [ablation.over_seeds([e.mean(m) for e in own]) for m in metrics])
-    show_table([*ablation.COLUMNS, *(protocol.LABELS[metric] for metric in metrics)], rows)
-    say(f"At {size}×{size}." + " Means and standard deviations over seeds." * (seeds > 1))
+    scored = {e.name: e for e in protocol.evaluate(methods, with_progress(pairs), rules)}
+    result = ablation.Ablation(
+        {row: [scored[v.name] for v in variants if v.row == row] for row in ablation.ROWS}
+    )
+    if table:
+        write_table(table, result.table(dataset.resolve().name))
+    if as_json:
+        print(json.dumps({"size": size, "rows": result.summary()}, indent=1))
+        return
+    labels = [protocol.LABELS[metric] for metric in result.metrics]
+    rows = [
+        [
+            *row.cells,
+            *(str(result.cell(row, metric)) for metric in result.metrics),
+            with_interval(result.difference(row), "psnr", signed=True),
+        ]
+        for row in ablation.ROWS
+    ]
+    show_table([*ablation.COLUMNS, *labels, "PSNR less the full network's"], rows)
+    over_seeds = " Means and standard deviations over seeds." if seeds > 1 else ""
+    say(f"At {size}×{size}.{over_seeds} The 95% intervals are paired, over pictures.")
 
 
 @argument("dataset", type=options.PATH, help="UIEB, LSUI or EUVP, as downloaded.")

@@ -1,24 +1,35 @@
 """`uie train` and `uie export`."""
 
+import math
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich_click import IntRange, argument, option
+from rich_click import FloatRange, IntRange, argument, option
 
 from uie_unfold.cli import options
-from uie_unfold.cli.output import progress_bar, say
+from uie_unfold.cli.output import complain, progress_bar, say
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
 
 if TYPE_CHECKING:
     from uie_unfold.training.config import TrainingConfig
+    from uie_unfold.training.trainer import Trainer
 
 data_option = options.path(
     "--data", required=True, help="The folder that the config's sources are under."
 )
 steps_option = option(
     "--steps", type=IntRange(1), help="A budget of steps, in place of the config's."
+)
+pause_option = option(
+    "--pause-after",
+    "deadline",
+    type=FloatRange(0, min_open=True),
+    callback=lambda _context, _option, minutes: time.monotonic() + 60 * (minutes or math.inf),
+    metavar="MINUTES",
+    help="Save and stop after this long. The same command goes on.",
 )
 
 
@@ -39,9 +50,9 @@ def recipe(
 
 
 def run_training(
-    config: "TrainingConfig", data: Path, folder: Path, start: str | None = None
-) -> float | None:
-    """The best validation PSNR; None in all processes but the main one."""
+    config: "TrainingConfig", data: Path, folder: Path, deadline: float, start: str | None = None
+) -> "Trainer":
+    """Train to the end, or to the deadline."""
     from uie_unfold.training.storage import Progress
     from uie_unfold.training.trainer import Trainer
 
@@ -53,8 +64,14 @@ def run_training(
             best = "" if at.best_psnr is None else f", best {at.best_psnr:.2f} dB"
             update(spent, f"{folder.name}: step {at.step}{best}")
 
-        finished = trainer.run(report)
-    return finished.best_psnr if main else None
+        at = trainer.run(report, deadline=deadline)
+    if main and trainer.spent < 1:
+        minutes_left = math.ceil(at.seconds * (1 / trainer.spent - 1) / 60)
+        complain(
+            f"{folder}: paused at step {at.step}, with {trainer.spent:.1%} done and about "
+            f"{minutes_left} min to go. The same command goes on."
+        )
+    return trainer
 
 
 @argument("config", help="paper, default, benchmark, ablation or a TOML file.")
@@ -64,6 +81,7 @@ def run_training(
 @option("--minutes", type=float, help="A budget of time, in place of steps.")
 @option("--seed", type=IntRange(0), help="In place of the config's.")
 @option("--from", "start", help="Begin with these weights: a shipped model, a file or a run.")
+@pause_option
 def train(
     config: str,
     data: Path,
@@ -72,13 +90,15 @@ def train(
     minutes: float | None,
     seed: int | None,
     start: str | None,
+    deadline: float,
 ) -> None:
     """Train a network. The same command resumes a run that was stopped."""
     import torch  # noqa: F401  # its absence is the first thing to report
 
     folder = output or Path("runs", Path(config).stem)
-    best = run_training(recipe(config, steps, minutes, seed), data, folder, start)
-    if best is not None:
+    trainer = run_training(recipe(config, steps, minutes, seed), data, folder, deadline, start)
+    if trainer.accelerator.is_main_process and trainer.spent >= 1:
+        best = trainer.progress.best_psnr
         say(f"Best validation PSNR {best:.2f} dB: {folder / 'best.safetensors'}")
 
 

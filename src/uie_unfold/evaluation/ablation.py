@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from uie_unfold.errors import UserError
+from uie_unfold.evaluation.protocol import Evaluation, Scores
+from uie_unfold.evaluation.table import Cell, Table
 from uie_unfold.training.config import TrainingConfig
 
 COLUMNS = ("CPGB", "NAGDM", "ISF-Former", "Stages")
@@ -28,6 +30,7 @@ class Row(NamedTuple):
         return [*("yes" if on else "no" for on in self[:3]), str(self.stages)]
 
 
+FULL = Row(True, True, True)
 # In the paper's order. One stage has no later stage for ISF-Former to feed.
 ROWS = (
     Row(False, True, True),
@@ -36,7 +39,7 @@ ROWS = (
     Row(False, True, False),
     Row(False, False, True),
     Row(True, False, False),
-    Row(True, True, True),
+    FULL,
     Row(True, True, False, stages=1),
 )
 
@@ -62,7 +65,37 @@ def variants(config: TrainingConfig, seeds: int) -> list[Variant]:
     ]
 
 
-def over_seeds(scores: list[float]) -> str:
-    """The mean, with the standard deviation if there are several seeds."""
-    spread = f" ± {statistics.stdev(scores):.3f}" if len(scores) > 1 else ""
-    return f"{statistics.mean(scores):.3f}{spread}"
+@dataclass(frozen=True)
+class Ablation:
+    """Each row's test scores, once for each seed."""
+
+    runs: dict[Row, list[Evaluation]]
+
+    @property
+    def metrics(self) -> list[str]:
+        return self.runs[FULL][0].metrics
+
+    def cell(self, row: Row, metric: str) -> Cell:
+        """The mean, with the standard deviation if there are several seeds."""
+        means = [run.mean(metric) for run in self.runs[row]]
+        return Cell(statistics.mean(means), statistics.stdev(means) if means[1:] else None)
+
+    def difference(self, row: Row) -> Scores:
+        """From the full network, for each picture, with the seeds averaged."""
+        return Scores.averaged(self.runs[row]).less(Scores.averaged(self.runs[FULL]))
+
+    def table(self, dataset: str) -> Table:
+        columns = {m: [self.cell(row, m) for row in self.runs] for m in self.metrics}
+        return Table(COLUMNS, [row.cells for row in self.runs], {dataset: columns})
+
+    def summary(self) -> list[dict[str, object]]:
+        return [
+            {
+                **row._asdict(),
+                "mean": {m: self.cell(row, m).mean for m in self.metrics},
+                "deviation": {m: self.cell(row, m).deviation for m in self.metrics},
+                "seeds": [run.summary() for run in runs],
+                "difference": self.difference(row).summary(),
+            }
+            for row, runs in self.runs.items()
+        ]

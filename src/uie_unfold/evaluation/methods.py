@@ -48,10 +48,13 @@ def _estimated(model: Model) -> Method:
 
 
 def _trained(path: Path) -> Method:
-    from uie_unfold.training.export import as_model  # slow, and only weights need it
+    import torch  # slow, and only weights need it
+
+    from uie_unfold.training.export import as_model
     from uie_unfold.training.storage import load_weights
 
-    model = as_model(*load_weights(path))
+    network, config = load_weights(path)
+    model = as_model(network.to(torch.accelerator.current_accelerator(True) or "cpu"), config)
     if model.kind == "pixels":  # unlike its export, it takes any size
         return lambda picture: _rounded(model.run(picture / np.float32(255))[-1])
     return _estimated(model)

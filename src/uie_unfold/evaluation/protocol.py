@@ -1,6 +1,6 @@
 """Resize to 256×256, enhance, round to 8 bits, score each picture, average."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,12 +68,29 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """One method's scores, picture by picture."""
+class Scores:
+    """Each picture's, by metric."""
 
-    name: str
-    method: Method | Saved
     scores: dict[Pair, dict[str, float]]
+
+    @staticmethod
+    def averaged(runs: "Sequence[Scores]") -> "Scores":
+        """Of runs on the same pictures."""
+        return Scores(
+            {
+                pair: {m: float(np.mean([run.scores[pair][m] for run in runs])) for m in own}
+                for pair, own in runs[0].scores.items()
+            }
+        )
+
+    def less(self, other: "Scores") -> "Scores":
+        """Picture by picture, so that its intervals are paired ones."""
+        return Scores(
+            {
+                pair: {m: score - other.scores[pair][m] for m, score in own.items()}
+                for pair, own in self.scores.items()
+            }
+        )
 
     @property
     def metrics(self) -> list[str]:
@@ -100,13 +117,29 @@ class Evaluation:
         }
 
 
+@dataclass(frozen=True)
+class Evaluation(Scores):
+    """One method's scores."""
+
+    name: str
+    method: Method | Saved
+
+
+Results = Mapping[str, list[Evaluation]]  # by dataset
+
+
 def evaluate(
-    methods: Mapping[str, Method | Saved], pairs: Iterable[Pair], protocol: Protocol
+    methods: Mapping[str, Method | Saved],
+    pairs: Iterable[Pair],
+    protocol: Protocol,
+    keep: Callable[[str, Pair, np.ndarray], None] = lambda *_: None,
 ) -> list[Evaluation]:
-    evaluations = [Evaluation(name, method, {}) for name, method in methods.items()]
+    """`keep` is given each method's name, and its result for each pair."""
+    evaluations = [Evaluation({}, name, method) for name, method in methods.items()]
     for pair in pairs:
         observed, target = protocol.pictures(pair)
         for evaluation in evaluations:
             result = protocol.result(evaluation.method, pair, observed)
+            keep(evaluation.name, pair, result)
             evaluation.scores[pair] = protocol.score(result, target)
     return evaluations

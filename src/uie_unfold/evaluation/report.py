@@ -8,8 +8,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from PIL import Image
 
-from uie_unfold.evaluation.protocol import LABELS, Evaluation, Protocol
-from uie_unfold.evaluation.table import Results
+from uie_unfold.evaluation.protocol import LABELS, Evaluation, Protocol, Results
 from uie_unfold.files import atomic
 from uie_unfold.tables import write_csv
 

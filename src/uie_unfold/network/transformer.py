@@ -1,5 +1,6 @@
 """The transformer that carries features to the next stage (ISF-Former, section III-C)."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,12 @@ def cut_windows(height: int, width: int, shift: int, device: torch.device) -> Wi
     return Windows(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
+@lru_cache(maxsize=16)
+def _kept_windows(height: int, width: int, shift: int, device: torch.device) -> Windows:
+    with torch.inference_mode(False):  # or no gradient could pass them later
+        return cut_windows(height, width, shift, device)
+
+
 def gather(pixels: Tensor, windows: Windows) -> Tensor:
     """(batch, pixel, channel) → (batch, window, pixel, channel)."""
     return pixels.index_select(1, windows.members.flatten()).unflatten(1, windows.members.shape)
@@ -65,8 +72,10 @@ class PixelAttention(nn.Module):
         height, width = features.shape[2:]
         query, key, value = self.embed(features).flatten(2).mT.chunk(3, dim=2)
         query, key = self.temperature * _unit(query), _unit(key)
+        # In training, cutting them anew would keep a GPU waiting.
+        cut = _kept_windows if self.training else cut_windows
         for shift in (0, SHIFT):
-            windows = cut_windows(height, width, shift, features.device)
+            windows = cut(height, width, shift, features.device)
             mixed = attention_weights(query, key, windows) @ gather(value, windows)
             value = mixed.flatten(1, 2).index_select(1, windows.places)
         return self.project(value.mT.reshape(features.shape))

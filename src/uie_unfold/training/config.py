@@ -22,6 +22,7 @@ from uie_unfold.network.config import NetworkConfig
 PRESETS = Path(__file__).with_name("presets")
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Side = Annotated[int, Field(ge=16)]
 Kind = Literal[
     "published", "graded", "simulated", "hazy", "lamplit", "finished", "unchanged", "featureless"
 ]
@@ -92,7 +93,9 @@ class TrainingConfig:
     minutes: PositiveFloat | None = None
     epochs: PositiveInt = 300
     batch_size: PositiveInt = 4  # per process
-    size: Annotated[int, Field(ge=16)] = 256
+    size: Side = 256
+    smaller_sizes: tuple[Side, ...] = ()  # each batch is also learned shrunk to these
+    growing: Share = 0.0  # the share of the budget over which the sizes join, smallest first
     optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: PositiveFloat = 2e-4
     final_learning_rate: NonNegativeFloat = 1e-6
@@ -111,6 +114,19 @@ class TrainingConfig:
             raise ValueError("size must be a multiple of the head's thumbnail")
         if self.augmentation.has_twins and not self.network.head:
             raise ValueError("clutter and dim need a network with a head")
+        if self.smaller_sizes and (self.network.head or max(self.smaller_sizes) >= self.size):
+            raise ValueError("smaller_sizes must be under size, and need a network with no head")
+
+    @property
+    def sizes(self) -> list[int]:
+        """Every side that is trained at, smallest first."""
+        return sorted({*self.smaller_sizes, self.size})
+
+    def sizes_at(self, spent: float) -> list[int]:
+        """Those that have joined when this share of the budget is spent."""
+        if spent >= self.growing:
+            return self.sizes
+        return self.sizes[: 1 + int(spent / self.growing * (len(self.sizes) - 1))]
 
 
 SCHEMA = TypeAdapter(TrainingConfig)

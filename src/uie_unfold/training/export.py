@@ -28,16 +28,20 @@ _LARGE = 256  # numbers in a tensor
 
 
 def as_model(network: nn.Module, config: TrainingConfig) -> Model:
-    """Run by PyTorch. It takes the thumbnail's size or, without a head, the training size."""
+    """Run by PyTorch, on the network's device.
+
+    It takes the thumbnail's size or, without a head, the smallest size that it was trained at.
+    """
+    device = next(network.parameters()).device
 
     @torch.no_grad()
     def run(batch: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
-        result = network(torch.from_numpy(batch))
-        return [getattr(result, name).numpy() for name in outputs]
+        result = network(torch.from_numpy(batch).to(device))
+        return [getattr(result, name).cpu().numpy() for name in outputs]
 
     head = config.network.head
     kind: Kind = "pixels" if head is None else "curves" if head.curves else "matrices"
-    return Model(run, kind, head.thumbnail if head else config.size)
+    return Model(run, kind, head.thumbnail if head else config.sizes[0])
 
 
 def traced(

@@ -60,6 +60,13 @@ def network_input(network: UnfoldingNetwork, observed: Tensor) -> Tensor:
     return observed.contiguous(memory_format=torch.channels_last)
 
 
+def shrunk(pictures: Tensor, side: int) -> Tensor:
+    """As Pillow's bilinear filter, and so the evaluation protocol, would shrink them."""
+    if pictures.shape[2] == side:
+        return pictures
+    return interpolate(pictures, (side, side), mode="bilinear", antialias=True)
+
+
 def _fidelity(result: Tensor, target: Tensor, similarity: Tensor, weights: LossConfig) -> Tensor:
     errors = (result - target).square().mean((1, 2, 3))
     rmse = (errors + 1e-5).sqrt().mean()

@@ -7,9 +7,9 @@ from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, binary_cross_en
 from uie_unfold.network.head import apply_grid
 from uie_unfold.network.reader import CLUTTER_STRIDE, SceneReader
 from uie_unfold.network.unfolding import Unfolded, UnfoldingNetwork
-from uie_unfold.training.config import LossConfig
+from uie_unfold.training.config import TrainingConfig
 from uie_unfold.training.look import distance
-from uie_unfold.training.loss import correction_loss, network_input, pixel_loss
+from uie_unfold.training.loss import correction_loss, network_input, pixel_loss, shrunk
 
 _REPEATED = 8  # one sample in this many gets a second pass
 _GRAIN = 0.012  # the most noise that a twin's thumbnail gets
@@ -37,9 +37,9 @@ class Objective(nn.Module):
     Processes share the gradients of whatever this runs.
     """
 
-    def __init__(self, network: UnfoldingNetwork, weights: LossConfig) -> None:
+    def __init__(self, network: UnfoldingNetwork, config: TrainingConfig) -> None:
         super().__init__()
-        self.network, self.weights = network, weights
+        self.network, self.config, self.weights = network, config, config.loss
 
     def forward(
         self,
@@ -51,20 +51,30 @@ class Objective(nn.Module):
         labels: Tensor | None = None,
     ) -> Tensor:
         network = self.network
+        if network.config.head is None:
+            sides = self.config.sizes_at(spent)
+            losses = [self._on_pixels(shrunk(observed, s), shrunk(target, s)) for s in sides]
+            return torch.stack(losses).mean()
         seen = network_input(network, observed)
         if twin is not None:
             observed = torch.cat([observed, twin])
             seen = torch.cat([seen, _grainy(network_input(network, twin))])
-        result = Unfolded(*(output.float() for output in network(seen)))
+        result = self._unfolded(seen)
         with torch.autocast(observed.device.type, enabled=False):
-            if network.config.head is None:
-                return pixel_loss(result, target, self.weights)
             labels = labels if self.weights.casts and spent >= self.weights.casts_from else None
             loss = correction_loss(result, observed, target, cover, labels, self.weights)
             if isinstance(network.read, SceneReader):
                 cover = torch.zeros_like(target[:, :1]) if cover is None else cover
                 loss = loss + clutter_loss(network.read, seen[-len(cover) :], cover)
         return loss + self._repeat(result.stage3, observed) if self.weights.repeat else loss
+
+    def _unfolded(self, seen: Tensor) -> Unfolded:
+        return Unfolded(*(output.float() for output in self.network(seen)))
+
+    def _on_pixels(self, observed: Tensor, target: Tensor) -> Tensor:
+        result = self._unfolded(network_input(self.network, observed))
+        with torch.autocast(observed.device.type, enabled=False):
+            return pixel_loss(result, target, self.weights)
 
     def _repeat(self, grids: Tensor, observed: Tensor) -> Tensor:
         count = max(len(observed) // (2 * _REPEATED), 1)

@@ -41,6 +41,7 @@ def _accelerator() -> Accelerator:
     if not torch.cuda.is_available():
         # Unless told `cpu`, processes on CPUs each train alone.
         return Accelerator(cpu=not torch.accelerator.is_available())
+    torch.backends.cudnn.benchmark = True  # a run has few shapes, and uses each very often
     bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     return Accelerator(mixed_precision="bf16" if bf16 else "fp16")
 
@@ -95,7 +96,7 @@ class Trainer:
                 self.checkpoint, self.networks, self.optimizer, config
             )
         self.model, self.optimizer = self.accelerator.prepare(
-            Objective(self.network, config.loss), self.optimizer
+            Objective(self.network, config), self.optimizer
         )
 
     @property
@@ -115,9 +116,19 @@ class Trainer:
         for start in itertools.count(first, accelerator.num_processes * size):
             yield list(range(start, start + size))
 
-    def run(self, report: Callable[[float, Progress], None] = lambda *_: None) -> Progress:
-        """Train to the end of the budget. Only the main process reports and writes."""
-        main = self.accelerator.is_main_process
+    def run(
+        self,
+        report: Callable[[float, Progress], None] = lambda *_: None,
+        *,
+        deadline: float = math.inf,
+    ) -> Progress:
+        """Train to the end of the budget, or pause when `time.monotonic` passes the deadline.
+
+        Only the main process reports and writes.
+        """
+        if self.spent >= 1:
+            return self.progress
+        main, paused = self.accelerator.is_main_process, False
         if main:
             validation = Validation(self.samples)
             log = SummaryWriter(self.folder / "logs", purge_step=self.progress.step + 1)
@@ -126,21 +137,32 @@ class Trainer:
         batches = iter(
             DataLoader(dataset, batch_sampler=self.sample_numbers(), num_workers=workers)
         )
-        while self.spent < 1:
+        while self.spent < 1 and not paused:
             loss = self._step(batches)
+            paused = self._anywhere(time.monotonic() > deadline)
             step = self.progress.step
             if not main:
                 continue
             if step % LOG_EVERY == 0 or step == 1:
                 log.add_scalar("train/loss", loss, step)
                 log.add_scalar("train/learning_rate", self.optimizer.param_groups[0]["lr"], step)
-            if step % self.config.validate_every == 0 or self.spent >= 1:
-                self._validate_and_save(validation, log)
+            due = step % self.config.validate_every == 0 or self.spent >= 1
+            if due:
+                self._validate(validation, log)
+            if due or paused:
+                storage.save_checkpoint(
+                    self.checkpoint, self.networks, self.optimizer, self.config, self.progress
+                )
             report(min(self.spent, 1), self.progress)
         if main:
             log.close()
         self.accelerator.wait_for_everyone()
         return self.progress
+
+    def _anywhere(self, fact: bool) -> bool:
+        """Whether it holds in any process."""
+        votes = torch.tensor(float(fact), device=self.accelerator.device)
+        return self.accelerator.reduce(votes, "sum").item() > 0
 
     def _step(self, batches: Iterator[list[Tensor]]) -> float:
         config, accelerator, progress = self.config, self.accelerator, self.progress
@@ -174,18 +196,18 @@ class Trainer:
         )
         return mean_loss
 
-    def _validate_and_save(self, validation: Validation, log: SummaryWriter) -> None:
+    def _validate(self, validation: Validation, log: SummaryWriter) -> None:
         config, step = self.config, self.progress.step
         scores = validation.score(self.average, self.accelerator.device)
         log.add_scalar("validation/psnr", scores.psnr, step)
         for source, psnr in zip(config.sources, scores.by_source, strict=True):
             log.add_scalar(f"validation/{source.kind} {source.folder}", psnr, step)
+        if config.smaller_sizes:
+            for side, psnr in scores.by_size.items():
+                log.add_scalar(f"validation/psnr at {side}", psnr, step)
         log.add_image("input, result, target", scores.pictures, step)
         log.flush()
         if self.progress.best_psnr is None or scores.psnr > self.progress.best_psnr:
             self.progress = replace(self.progress, best_psnr=scores.psnr)
             best = self.folder / "best.safetensors"
             storage.save_weights(best, self.average, config, self.progress)
-        storage.save_checkpoint(
-            self.checkpoint, self.networks, self.optimizer, config, self.progress
-        )

@@ -8,17 +8,19 @@ from torch import Tensor
 
 from uie_unfold.network.head import apply_grid
 from uie_unfold.network.unfolding import UnfoldingNetwork
-from uie_unfold.training.loss import network_input
+from uie_unfold.training.loss import network_input, shrunk
 from uie_unfold.training.samples import Samples
 
 # Pairs that should stay unchanged can score without limit, and would outvote the rest.
 PSNR_CEILING = 40.0
+_BATCH = 8
 
 
 @dataclass(frozen=True)
 class Scores:
-    psnr: float  # the mean over sources, by their weights
+    psnr: float  # the mean over sizes, and over sources by their weights
     by_source: list[float]
+    by_size: dict[int, float]
     pictures: Tensor  # input, result and target side by side, a few rows for each source
 
 
@@ -33,18 +35,26 @@ class Validation:
     """Holds the validation pairs of every source."""
 
     def __init__(self, samples: Samples) -> None:
-        self.shares = samples.shares
+        self.shares, self.sizes = samples.shares, samples.config.sizes
         self.sets = [
             torch.from_numpy(np.array(samples.validation(pool))).permute(0, 1, 4, 2, 3)
             for pool in samples.pools
         ]
 
     def score(self, network: UnfoldingNetwork, device: torch.device) -> Scores:
-        by_source, rows = [], []
-        for pairs in self.sets:
-            observed, target = pairs.unbind(1)
-            result = torch.cat([restore(network, b.to(device)).cpu() for b in observed.split(8)])
-            psnr = -10 * (result - target).square().mean((1, 2, 3)).log10()
-            by_source.append(psnr.clamp(max=PSNR_CEILING).mean().item())
+        table, rows = np.zeros((len(self.sets), len(self.sizes))), []
+        for source, pairs in enumerate(self.sets):
+            for column, side in enumerate(self.sizes):
+                observed, target = (shrunk(part, side) for part in pairs.unbind(1))
+                batches = observed.split(_BATCH)
+                result = torch.cat([restore(network, b.to(device)).cpu() for b in batches])
+                psnr = -10 * (result - target).square().mean((1, 2, 3)).log10()
+                table[source, column] = psnr.clamp(max=PSNR_CEILING).mean().item()
             rows += list(torch.cat([observed[:2], result[:2], target[:2]], dim=3))
-        return Scores(float(self.shares @ by_source), by_source, torch.cat(rows, dim=1))
+        by_size = self.shares @ table
+        return Scores(
+            float(by_size.mean()),
+            table.mean(1).tolist(),
+            dict(zip(self.sizes, by_size.tolist(), strict=True)),
+            torch.cat(rows, dim=1),
+        )
