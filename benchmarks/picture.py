@@ -14,7 +14,7 @@ import uie_unfold
 from benchmarks import photos
 from benchmarks.photos import SIDE, Enhance, Photo
 from benchmarks.sheets import sheet
-from uie_unfold.calibration.reference import COLOR_CHECKER
+from uie_unfold.calibration.colorchecker import OLD_COLOR_CHECKER
 from uie_unfold.cli.output import show_table
 from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
 from uie_unfold.training.regions import FLOOR, WATER
@@ -138,7 +138,7 @@ def _noise(chosen: Callable[[], Sequence[Photo]], enhance: Enhance) -> list[Case
 
 
 def _charts(enhance: Enhance) -> list[Case]:
-    cases, wanted = [], np.rint(255 * COLOR_CHECKER).astype(np.uint8)
+    cases, wanted = [], np.rint(255 * OLD_COLOR_CHECKER).astype(np.uint8)
     for path, centers in photos.charts().items():
         before = np.asarray(photos.full_size(path))
         result, reach = enhance(before), max(before.shape) // 100

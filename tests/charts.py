@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from uie_unfold.calibration.reference import COLOR_CHECKER
+from uie_unfold.calibration.colorchecker import COLOR_CHECKER
 from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
 
 PITCH, LEFT, TOP = 60, 250, 280

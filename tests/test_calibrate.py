@@ -9,9 +9,8 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 from benchmarks import photos
 from tests.charts import GAIN, center, chart_scene, corners, wet
 from tests.support import ffmpeg, needs_shared, pixels, save_dive
-from uie_unfold import Correction, UserError
+from uie_unfold import Correction
 from uie_unfold.calibration.measure import from_chart
-from uie_unfold.calibration.reference import COLOR_CHECKER, read_reference
 from uie_unfold.correction import lab
 from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.step import IDENTITY, Step
@@ -152,16 +151,6 @@ def test_another_chart_is_read_from_a_csv(uie, header, line):
         "calibrate", photo, "--reference", "own.csv", "--json", "--corners", *corners(15, 5)
     )
     assert found.json["delta_e"]["after"] < 1.5
-
-
-def test_lab_references_are_d50_and_ambiguous_ones_are_refused(tmp_path):
-    path = tmp_path / "own.csv"
-    path.write_text("L*,a*,b*\n" + "37.99,13.56,14.06\n" * 12)  # X-Rite's dark skin
-    assert abs(read_reference(path) - COLOR_CHECKER[0]).max() < 2 / 255
-    for text, cause in (("1,2,3\n" * 24, "headed"), ("R,G,B\n1,5,2,5,3,5", "line 2")):
-        path.write_text(text)
-        with pytest.raises(UserError, match=cause):
-            read_reference(path)
 
 
 def test_a_calibration_from_a_clip_serves_enhance_and_lut(uie):

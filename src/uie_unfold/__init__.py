@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from uie_unfold.api import estimate as estimate
     from uie_unfold.batch.files import enhance_files as enhance_files
     from uie_unfold.batch.run import Outcome as Outcome
+    from uie_unfold.calibration.calibrate import calibrate as calibrate
     from uie_unfold.correction.edit import Edit as Edit
     from uie_unfold.correction.value import Correction as Correction
     from uie_unfold.errors import UserError as UserError
@@ -20,6 +21,7 @@ _EXPORTS = {
     "Outcome": "batch.run",
     "StreamEnhancer": "jobs.stream",
     "UserError": "errors",
+    "calibrate": "calibration.calibrate",
     "enhance": "api",
     "enhance_files": "batch.files",
     "estimate": "api",

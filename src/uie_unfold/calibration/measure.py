@@ -1,12 +1,12 @@
 """A calibration from a picture, and how far to trust it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from uie_unfold.calibration import fit
+from uie_unfold.calibration.colorchecker import COLOR_CHECKER
 from uie_unfold.calibration.patches import Patches, Surface, outline, read_patches, square, typical
-from uie_unfold.calibration.reference import COLOR_CHECKER
 from uie_unfold.correction.colorspace import LUMINANCE, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.grey import grey_step
 from uie_unfold.correction.lab import delta_e
@@ -29,6 +29,7 @@ _BY_HAND = (
 class Calibration:
     """Colours are (patches, 3) sRGB in [0, 1]."""
 
+    still: Still = field(repr=False)  # what was measured
     correction: Correction
     outlines: np.ndarray  # (patches, 4, 2), in the picture's pixels
     measured: np.ndarray
@@ -109,6 +110,7 @@ def from_chart(
     correction = Correction(steps=[fitted.step], denoise=1.0).after_gain(surface.gain)
     corrected = _applied(fitted.step, colors)
     return Calibration(
+        still,
         correction,
         patches.outlines,
         colors,
@@ -133,5 +135,5 @@ def from_grey(still: Still, point: np.ndarray) -> Calibration:
     correction = Correction(steps=[step], denoise=1.0).after_gain(surface.gain)
     where, measured = point + outline(half)[None], color[None]
     return Calibration(
-        correction, where, measured, _applied(step, measured), true, notes=tuple(_gone(lost))
+        still, correction, where, measured, _applied(step, measured), true, notes=tuple(_gone(lost))
     )

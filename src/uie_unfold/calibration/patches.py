@@ -96,14 +96,18 @@ def _likeness(colors: np.ndarray, reference: np.ndarray) -> float:
 def _layouts(
     corners: np.ndarray, count: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Each way that the chart may lie: its patches' places, its corners', and the homography."""
+    """Each way that the chart may lie: its patches' places, its corners', and the homography.
+
+    Values that are listed column by column describe the chart's mirror image.
+    """
     offsets = corners - corners.mean(0)
     around = corners[np.arctan2(offsets[:, 1], offsets[:, 0]).argsort()]
     shapes = [(count // rows, rows) for rows in range(2, count) if count % rows == 0]
-    for (columns, rows), margin, turn in product(shapes, _MARGINS, range(4)):
+    for (columns, rows), margin, turn, way in product(shapes, _MARGINS, range(4), (1, -1)):
         places = np.indices((rows, columns)).reshape(2, -1).T[:, ::-1]
         ends = places[[0, columns - 1, -1, -columns]]
-        yield places, ends, _homography(ends + outline(margin), np.roll(around, turn, axis=0))
+        seen = np.roll(around[::way], turn, axis=0)
+        yield places, ends, _homography(ends + outline(margin), seen)
 
 
 def read_patches(surface: Surface, corners: np.ndarray, reference: np.ndarray) -> Patches | None:

@@ -5,7 +5,6 @@ from PIL import Image, ImageDraw
 
 from uie_unfold.calibration.measure import Calibration
 from uie_unfold.jobs.sheets import BACKGROUND, sheet_of
-from uie_unfold.jobs.still import Still
 
 _SIDE, _SWATCH, _ACROSS = 720, 48, 24
 
@@ -24,7 +23,8 @@ def _swatches(calibration: Calibration) -> Image.Image:
     return panel
 
 
-def calibration_sheet(still: Still, calibration: Calibration) -> Image.Image:
+def calibration_sheet(calibration: Calibration) -> Image.Image:
+    still = calibration.still
     small = still.reduced(_SIDE)
     before = small.display().convert("RGB")
     after = still.previewed(small, calibration.correction).display().convert("RGB")

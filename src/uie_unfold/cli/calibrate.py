@@ -26,7 +26,12 @@ def _points(option: str, words: list[str], count: int) -> list[list[float]]:
 @options.output(help="By default, NAME_calibration.json.")
 @option("--corners", metavar="X,Y X,Y X,Y X,Y", help="The chart's corner patches, in any order.")
 @option("--grey", "--gray", metavar="X,Y", help="A grey card or a white slate.")
-@options.path("--reference", help="A CSV of another chart's colours: R, G, B or L, a, b.")
+@option(
+    "--reference",
+    metavar="NAME|FILE",
+    help="since-2014 (the default) or before-2014, for a ColorChecker made since or before "
+    "November 2014; or a CSV or CGATS file of another chart's colours.",
+)
 @options.time
 @options.overwrite
 @options.as_json
@@ -36,18 +41,14 @@ def calibrate(
     output: Path | None,
     corners: str | None,
     grey: str | None,
-    reference: Path | None,
+    reference: str | None,
     time: float | None,
     overwrite: bool,
     as_json: bool,
 ) -> None:
     """Measure a correction on a colour chart, for --correction."""
-    import numpy as np
-
-    from uie_unfold.calibration import measure
-    from uie_unfold.calibration.reference import COLOR_CHECKER, read_reference
+    from uie_unfold.calibration.calibrate import calibrate as measure
     from uie_unfold.calibration.sheet import calibration_sheet
-    from uie_unfold.jobs.still import read_still
 
     if grey and (corners or reference):
         raise UserError("Give --grey for a grey card, or --corners and --reference for a chart.")
@@ -59,23 +60,14 @@ def calibrate(
     sheet = output.with_name(f"{output.stem}_sheet.png")
     for path in (output, sheet):
         options.new_file(path, overwrite=overwrite, inputs=[photo])
-    spot = np.array(_points("--grey", [grey], 1)[0]) if grey else None
-    ends = np.array(_points("--corners", [corners, *more_corners], 4)) if corners else None
-    true = read_reference(reference) if reference else COLOR_CHECKER
-    try:
-        still = read_still(photo, time or 0.0)
-        if time and time > (still.duration or 0):
-            raise UserError(f"is {still.duration:.1f} s long." if still.duration else "is no clip.")
-        found = (
-            measure.from_chart(still, ends, true)
-            if spot is None
-            else measure.from_grey(still, spot)
-        )
-    except UserError as error:
-        raise UserError(f"{photo}: {error}") from error
+    spot = _points("--grey", [grey], 1)[0] if grey else None
+    ends = _points("--corners", [corners, *more_corners], 4) if corners else None
+    found = measure(
+        photo, reference=reference or "since-2014", corners=ends, grey=spot, time=time or 0.0
+    )
     found.correction.save(output)
     with atomic(sheet) as partial:
-        calibration_sheet(still, found).save(partial, "png", compress_level=1)
+        calibration_sheet(found).save(partial, "png", compress_level=1)
     scores = found.scores()
     if as_json:
         centers = found.outlines.mean(1).round(1).tolist()
