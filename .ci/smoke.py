@@ -11,7 +11,7 @@ from uie_unfold.media.photo.files import read_photo
 from uie_unfold.web.studio import app  # noqa: F401  # its models are built on import
 
 UIE = Path(sys.executable).with_name("uie")
-DIVE = Path(__file__).parents[1] / "tests/released/dive.png"
+DIVE = Path(__file__).parents[1] / "tests/released/0.1.0/dive.png"
 RED = read_photo(DIVE).pixels[..., 0].mean()
 
 

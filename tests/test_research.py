@@ -33,7 +33,7 @@ def test_every_model_maps_pictures_to_what_enhance_gives_and_has_gradients(name)
 
 
 def test_weights_are_named_by_a_string_or_a_path():
-    run = Path(__file__).with_name("released") / "run"
+    run = Path(__file__).with_name("released") / "0.1.0" / "run"
     pictures = batch_of(dive_picture())
     assert torch.equal(Restorer(str(run))(pictures), Restorer(run / "best.safetensors")(pictures))
     with pytest.raises(uie_unfold.UserError, match="neither a file nor a model"):

@@ -111,7 +111,7 @@ def test_ratings_belong_to_one_study_and_to_the_pictures_as_they_were(uie, metho
 
 
 def test_version_1_opens_whole_and_its_participants_resume(uie):
-    shutil.copy(Path(__file__).with_name("released") / "study.sqlite", ".")
+    shutil.copy(Path(__file__).with_name("released") / "0.1.0" / "study.sqlite", ".")
     before = [rating[:5] for rating in Ratings(Path("study.sqlite")).all()]
     assert [row[:4] for row in before] == [
         ("ana", "ours", "dive", 4),

@@ -202,7 +202,7 @@ def test_ablate_prints_seven_rows_and_one_stage_over_seeds(uie, data, tmp_path):
 
 
 def test_a_run_starts_from_given_weights_and_refuses_another_network(uie, data):
-    released = Path(__file__).with_name("released")
+    released = Path(__file__).with_name("released") / "0.1.0"
     recipe = (released / "config.toml").read_text().replace("2e-2", "1e-9")
     Path("still.toml").write_text(recipe.replace("steps = 4", "steps = 1\nfinal_learning_rate = 0"))
     uie("train", "still.toml", "--data", data, "-o", "run", "--from", released / "run")
@@ -215,7 +215,7 @@ def test_a_run_starts_from_given_weights_and_refuses_another_network(uie, data):
 
 
 def test_a_grid_of_one_cell_trains(uie, data):
-    recipe = (Path(__file__).with_name("released") / "config.toml").read_text()
+    recipe = (Path(__file__).with_name("released") / "0.1.0" / "config.toml").read_text()
     Path("one.toml").write_text(recipe.replace("keep_white = true", "grid = 1"))
     assert "Best validation" in uie("train", "one.toml", "--data", data, "--steps", 2).out
 
