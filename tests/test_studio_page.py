@@ -179,6 +179,9 @@ def test_a_grey_a_crop_and_a_chart_reach_the_export(uie, page):
         expect(page.locator("#chart-result")).to_contain_text("shows no chart")
         drag(page, point(page, "#overlay", 0.98, 0.02), home)
         expect(page.locator("#chart-result")).to_contain_text("→")
+        for edition, score in (("before-2014", r"→ 1\.\d"), ("since-2014", r"→ 0\.[0-5]")):
+            page.get_by_label("When the chart was made").select_option(edition)
+            expect(page.locator("#chart-result")).to_contain_text(re.compile(score))
         press(page, "c")
         drag(page, point(page, "#crop-box .se"), point(page, "#overlay", 0.75, 0.75))
         page.get_by_label("Shape").select_option("1 : 1")

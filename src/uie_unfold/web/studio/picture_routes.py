@@ -3,7 +3,7 @@
 import base64
 import json
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Literal, Any
 
 import numpy as np
 from fastapi import APIRouter
@@ -11,6 +11,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from uie_unfold.batch.catalog import Values
+from uie_unfold.calibration.colorchecker import EDITIONS
 from uie_unfold.calibration.measure import from_chart, from_grey
 from uie_unfold.correction.cube import cube_text
 from uie_unfold.correction.lab import delta_e
@@ -50,6 +51,7 @@ class Spot(Moment):
 
 class Chart(Moment):
     corners: tuple[Point, Point, Point, Point] | None = None
+    edition: Literal["since-2014", "before-2014"] = "since-2014"
 
 
 def _histogram(pixels: np.ndarray) -> list[list[int]]:
@@ -107,7 +109,8 @@ def picture_routes(studio: Studio) -> APIRouter:
     @routes.post("/chart")
     def chart(code: str, asked: Chart) -> dict[str, object]:
         still = find(code, asked)[0].whole
-        found = from_chart(still, np.array(asked.corners) if asked.corners else None)
+        corners = np.array(asked.corners) if asked.corners else None
+        found = from_chart(still, corners, EDITIONS[asked.edition])
         name, size = (
             f"Chart in {readable(studio.library.get(code).name.name)}",
             still.pixels.shape[1::-1],

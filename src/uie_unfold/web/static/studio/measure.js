@@ -34,7 +34,7 @@ async function calibrate(given) {
   $("chart-result").textContent = given ? "Measuring…" : "Looking for a chart…";
   let text;
   try {
-    const found = await askAbout(item, "chart", { corners: given });
+    const found = await askAbout(item, "chart", { corners: given, edition: $("chart-edition").value });
     if (latest !== turn) return;
     corners = given ?? found.corners;
     drawChart(found.outlines);
@@ -58,6 +58,8 @@ rings.forEach((ring, index) => {
   };
   onDrag($("chart-marks").appendChild(ring), move, () => calibrate(corners));
 });
+
+$("chart-edition").addEventListener("change", () => calibrate(corners));
 
 watch("tool", () => {
   latest = null;
