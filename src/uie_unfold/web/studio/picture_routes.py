@@ -3,7 +3,7 @@
 import base64
 import json
 from dataclasses import replace
-from typing import Annotated, Literal, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter
