@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from mmap import mmap
+from typing import Protocol
 
 LONG = 4
 # Bytes in one value of each type (TIFF 6.0, BigTIFF, and EXIF 3.0's UTF-8).
@@ -22,10 +22,17 @@ class Field:
 Directory = Mapping[int, "Field | Directory"]
 
 
+class Sliceable(Protocol):
+    """Bytes, or a file that is read only where it is sliced."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, part: slice, /) -> bytes: ...
+
+
 class Tiff:
     """Reads a TIFF structure. What lies outside it is left out, as in a damaged EXIF block."""
 
-    def __init__(self, data: bytes | mmap) -> None:
+    def __init__(self, data: Sliceable) -> None:
         self.data = data
         self.order = ">" if data[:2] == b"MM" else "<"
         self._word = 8 if self.integer(data[2:4]) == 43 else 4  # BigTIFF
@@ -41,7 +48,7 @@ class Tiff:
         end = min(start + size * self.integer(data[offset:start]), len(data) - size + 1)
         fields = {}
         for at in range(start, end if offset else 0, size):
-            tag, kind = struct.unpack_from(self.order + "HH", data, at)
+            tag, kind = struct.unpack(self.order + "HH", data[at : at + 4])
             count, position = self.integer(data[at + 4 : at + 4 + word]), at + 4 + word
             length = count * _SIZES.get(kind, 0)
             if length > word:
@@ -51,9 +58,10 @@ class Tiff:
         return fields
 
     def following(self, offset: int) -> int:
-        """The offset of the directory after the one at `offset`, in a classic TIFF."""
-        end = offset + 2 + 12 * self.integer(self.data[offset : offset + 2])
-        return self.integer(self.data[end : end + 4])
+        """The offset of the directory after the one at `offset`."""
+        start = offset + (8 if self._word == 8 else 2)
+        end = start + (4 + 2 * self._word) * self.integer(self.data[offset:start])
+        return self.integer(self.data[end : end + self._word])
 
     def numbers(self, field: Field) -> list[float]:
         """Of a field of integers or rationals."""
