@@ -88,7 +88,7 @@ def test_raising_the_exposure_of_a_result_does_not_clip_it():
     assert blown(before, after) < 0.01 < blown(before, adjusted(before, exposure=1))
 
 
-def test_a_batch_gives_each_file_its_own_edit(tmp_path):
+def test_a_batch_gives_each_file_its_own_sliders_with_the_shared_ones(tmp_path):
     edits = [None, Edit(strength=0.6, warmth=0.4), Edit(strength=1.3)]
     source, shared = save_dive(tmp_path / "a.png"), Settings(edit=Edit(tint=0.5))
     tasks = [
@@ -97,5 +97,5 @@ def test_a_batch_gives_each_file_its_own_edit(tmp_path):
     for status in ("enhanced", "skipped"):
         assert [outcome.status for outcome in run_batch(Plan(tasks, {}), shared)] == [status] * 3
     for task, edit in zip(tasks, edits, strict=True):
-        expected = uie_unfold.enhance(dive_picture(), edit=edit or shared.edit)
+        expected = uie_unfold.enhance(dive_picture(), edit=edit or Edit(), tint=0.5)
         assert np.array_equal(pixels(task.target), expected)

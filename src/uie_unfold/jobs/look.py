@@ -13,7 +13,7 @@ from uie_unfold.media.photo.framing import UNFRAMED, Framing
 
 @dataclass(frozen=True)
 class Look:
-    """Each part that is set takes the place of the batch's own."""
+    """Each part that is set takes the place of the batch's own, slider by slider."""
 
     edit: Edit = UNEDITED
     correction: Correction | None = None
@@ -41,6 +41,7 @@ class Look:
 
     def over(self, shared: Settings) -> Settings:
         own = {name: part for name, part in vars(self).items() if part != getattr(Look, name)}
+        own["edit"] = shared.edit.changed(**self.edit.to_dict())
         if self.start or self.end < math.inf:
             own |= {"start": self.start, "end": self.end}
         return replace(shared, **own, locked=shared.locked and not self.correction)
