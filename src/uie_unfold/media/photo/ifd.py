@@ -1,14 +1,17 @@
 """TIFF's directories, which EXIF shares. Values stay bytes, so nothing is reinterpreted."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-LONG = 4
+LONG, DOUBLE = 4, 12  # types
 # Bytes in one value of each type (TIFF 6.0, BigTIFF, and EXIF 3.0's UTF-8).
 _SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4}
 _SIZES |= {16: 8, 17: 8, 18: 8, 129: 1}
+_CODES = {3: "H", 4: "I", 5: "I", 8: "h", 9: "i", 10: "i", 11: "f", 12: "d", 13: "I"}  # struct's
+_CODES |= {16: "Q", 17: "q", 18: "Q"}
+_UNSIGNED = (3, 4, 13, 16, 18)
 
 
 @dataclass(frozen=True)
@@ -41,37 +44,52 @@ class Tiff:
     def integer(self, data: bytes) -> int:
         return int.from_bytes(data, "big" if self.order == ">" else "little")
 
-    def fields(self, offset: int, *, base: int = 0) -> dict[int, Field]:
-        """The directory at `offset`, whose own offsets count from `base`."""
-        data, word = self.data, self._word
-        start, size = offset + (8 if word == 8 else 2), 4 + 2 * word
-        end = min(start + size * self.integer(data[offset:start]), len(data) - size + 1)
-        fields = {}
-        for at in range(start, end if offset else 0, size):
+    def _table(self, offset: int) -> range:
+        """Where the entries of the directory at `offset` would start, if all were there."""
+        start, size = offset + (8 if self._word == 8 else 2), 4 + 2 * self._word
+        return range(start, start + size * self.integer(self.data[offset:start]), size)
+
+    def _entries(self, offset: int, base: int) -> Iterator[tuple[int, int, int, range]]:
+        """Each one's tag, type and count, and where its value is said to lie."""
+        data, word, table = self.data, self._word, self._table(offset)
+        end = min(table.stop, len(data) - table.step + 1) if offset else 0
+        for at in range(table.start, end, table.step):
             tag, kind = struct.unpack(self.order + "HH", data[at : at + 4])
             count, position = self.integer(data[at + 4 : at + 4 + word]), at + 4 + word
             length = count * _SIZES.get(kind, 0)
             if length > word:
                 position = base + self.integer(data[position : position + word])
-            if length and position + length <= len(data):
-                fields[tag] = Field(kind, count, data[position : position + length], position)
-        return fields
+            if length:
+                yield tag, kind, count, range(position, position + length)
+
+    def fields(self, offset: int, *, base: int = 0) -> dict[int, Field]:
+        """The directory at `offset`, whose own offsets count from `base`."""
+        return {
+            tag: Field(kind, count, self.data[span.start : span.stop], span.start)
+            for tag, kind, count, span in self._entries(offset, base)
+            if span.stop <= len(self.data)
+        }
+
+    def end(self, offset: int) -> int:
+        """How long the data must be, to hold the directory at `offset` and its values."""
+        return max([self._table(offset).stop, *(e[-1].stop for e in self._entries(offset, 0))])
 
     def following(self, offset: int) -> int:
         """The offset of the directory after the one at `offset`."""
-        start = offset + (8 if self._word == 8 else 2)
-        end = start + (4 + 2 * self._word) * self.integer(self.data[offset:start])
+        end = self._table(offset).stop
         return self.integer(self.data[end : end + self._word])
 
     def numbers(self, field: Field) -> list[float]:
         """Of a field of integers or rationals."""
-        code = {3: "H", 4: "I", 5: "I", 9: "i", 10: "i", 11: "f", 12: "d", 13: "I"}.get(
-            field.type, "B"
-        )
+        code = _CODES.get(field.type, "B")
         values = [value for (value,) in struct.iter_unpack(self.order + code, field.data)]
         if field.type not in (5, 10):
             return values
         return [top / (bottom or 1) for top, bottom in zip(values[::2], values[1::2], strict=True)]
+
+    def integers(self, field: Field | None) -> list[int]:
+        """Offsets or lengths. There are none in a field of another type."""
+        return list(map(int, self.numbers(field))) if field and field.type in _UNSIGNED else []
 
     def child(self, parent: Mapping[int, Field], tag: int) -> dict[int, Field]:
         """The directory that a field points to; empty if there is none."""

@@ -10,8 +10,9 @@ import rawpy
 from uie_unfold.correction.colorspace import POSITIONS, linear_to_srgb
 from uie_unfold.correction.orientation import upright
 from uie_unfold.errors import UserError
-from uie_unfold.media.faults import DAMAGED
-from uie_unfold.media.photo import exif, icc, jpeg
+from uie_unfold.media import xmp
+from uie_unfold.media.faults import CUT_OFF, DAMAGED
+from uie_unfold.media.photo import exif, icc, jpeg, raw_length, shading
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, structure
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, in_strips
 
@@ -25,7 +26,7 @@ _TO_PROPHOTO = np.array(  # from linear sRGB, as LibRaw has it
     [[0.529317, 0.330092, 0.140588], [0.098368, 0.873465, 0.028169], [0.016879, 0.117663, 0.865457]]
 )
 _ORIENTATIONS = {1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flip → EXIF's
-_COMPRESSION, _CHILDREN, _XMP, _DNG_VERSION = 259, 330, 700, 50706  # tags
+_COMPRESSION, _XMP = 259, 700  # tags
 _CROP_ORIGIN, _CROP_SIZE, _BASELINE_EXPOSURE = 50719, 50720, 50730
 _JPEG_XL = 52546
 
@@ -63,8 +64,8 @@ def _directories(data: bytes) -> tuple[Tiff, list[dict[int, Field]]]:
     """A DNG's first directory and its children; none for other formats."""
     tiff = Tiff(data if data[:2] in (b"II", b"MM") else b"")
     first = tiff.fields(tiff.first)
-    children = map(int, tiff.numbers(first[_CHILDREN])) if _CHILDREN in first else ()
-    return tiff, [first, *map(tiff.fields, children)] if _DNG_VERSION in first else []
+    children = tiff.integers(first.get(raw_length.CHILDREN))
+    return tiff, [first, *map(tiff.fields, children)] if raw_length.DNG_VERSION in first else []
 
 
 def _crop(sizes: rawpy.ImageSizes, tag: Callable[[int], list[float]]) -> tuple[slice, slice]:
@@ -107,10 +108,16 @@ def read(data: bytes, admit: Admit) -> Photo:
     def tag(number: int) -> list[float]:
         return next((tiff.numbers(d[number]) for d in directories if number in d), [])
 
+    if raw_length.is_short(data):
+        raise UserError(CUT_OFF)
     try:
         with rawpy.imread(io.BytesIO(data)) as raw:
             admit(raw.sizes.width, raw.sizes.height)
             sizes = raw.sizes
+            if raw_length.reads_past_the_end(data, raw):
+                raise UserError(CUT_OFF)
+            for directory in directories:
+                shading.correct(raw, tiff, directory)
             linear = raw.postprocess(
                 use_camera_wb=True,
                 no_auto_bright=True,
@@ -138,14 +145,15 @@ def read(data: bytes, admit: Admit) -> Photo:
     stops = float(np.clip(sum(tag(_BASELINE_EXPOSURE)[:1]), -8, 8))
     orientation = _ORIENTATIONS.get(sizes.flip, 1)
     turned = upright(as_rgb(linear), orientation)
-    packet = directories[0].get(_XMP) if directories else None
+    field = directories[0].get(_XMP) if directories else None
+    outdated = xmp.SIZES if orientation == 1 else (*xmp.SIZES, xmp.REGIONS)
     return Photo(
         pixels=in_strips(turned, np.uint16, _developer(EXPOSURE_GAIN * 2**stops)),
         format="raw",
         bits=16,
         icc=icc.named_profile("srgb"),
-        exif=block,
-        xmp=packet.data if packet else None,
+        exif=exif.with_size(block, *turned.shape[1::-1]),
+        xmp=xmp.without(field.data, outdated)[0] if field else None,
         turned=orientation,
         notes=("the RAW's MakerNote, previews and calibration were left out",),
     )
