@@ -32,7 +32,15 @@ def photo_of(image: np.ndarray | Image.Image) -> Photo:
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     samples = np.asarray(image)
     grey, block = is_grey(samples), tags.tobytes()[6:]
-    photo = Photo(pixels=as_rgb(samples), format="array", grey=grey, icc=profile, exif=block)
+    packet = image.info.get("xmp")
+    photo = Photo(
+        pixels=as_rgb(samples),
+        format="array",
+        grey=grey,
+        icc=profile,
+        exif=block,
+        xmp=packet.encode() if isinstance(packet, str) else packet,
+    )
     return with_usable_profile(photo)
 
 
@@ -41,7 +49,7 @@ def estimate(
 ) -> Correction:
     """The Correction that restores an RGB array or a Pillow image, for its pixels as stored."""
     photo = photo_of(image)
-    return load_model(model).estimate(photo.picture).turned(photo.orientation)
+    return photo.suited(load_model(model).estimate(photo.picture))
 
 
 def enhance(

@@ -29,6 +29,14 @@ def upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     return stored[::rows, ::columns]
 
 
+def to_upright(orientation: int) -> np.ndarray:
+    """The 3×3 matrix from (x, y, 1) as stored to the same place as shown, all in shares."""
+    corners = upright(np.array([[[0, 0], [1, 0]], [[0, 1], [1, 1]]]), orientation)
+    origin = corners[0, 0]
+    to_stored = np.column_stack([corners[0, 1] - origin, corners[1, 0] - origin, origin])
+    return np.linalg.inv(np.vstack([to_stored, [0, 0, 1]]))
+
+
 def as_stored(shown: np.ndarray, orientation: int) -> np.ndarray:
     """The inverse of `upright`."""
     return upright(shown, _INVERSE.get(orientation, orientation))

@@ -24,13 +24,15 @@ class Still:
     empty: np.ndarray | None = None  # true where a map has no data
     sensor: Sensor = Sensor("")  # noqa: RUF009
     grey: bool = False  # its file has one channel, which takes the corrected green
+    wraps: bool = False  # it is a 360° picture
 
     @classmethod
     def of(cls, photo: Photo) -> "Still":
         pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
         if photo.empty is not None and pixels.dtype.kind == "f":
             pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
-        return cls(pixels, photo.space, None, photo.picture.empty, photo.sensor, photo.grey)
+        empty = photo.picture.empty
+        return cls(pixels, photo.space, None, empty, photo.sensor, photo.grey, photo.wraps)
 
     @property
     def picture(self) -> Picture:
@@ -45,10 +47,14 @@ class Still:
         pixels = with_pillow(sparse, lambda plane: plane.resize(size, Image.Resampling.BICUBIC))
         return replace(self, pixels=pixels, empty=None)
 
+    def suited(self, correction: Correction) -> Correction:
+        """For these pixels."""
+        return (correction.wrapped() if self.wraps else correction).turned(1)
+
     def previewed(self, copy: "Still", correction: Correction) -> "Still":
         """A reduced `copy` of this picture, or itself, as the result looks at that size."""
         scale = len(copy.pixels) / len(self.pixels) if self.duration is None else 0  # not denoised
-        scaled = correction.turned(1).for_size(scale)
+        scaled = self.suited(correction).for_size(scale)
         return replace(copy, pixels=scaled.apply(copy.pixels, space=copy.space))
 
     def srgb(self) -> np.ndarray:

@@ -1,19 +1,26 @@
 """XMP packets: the stamp that marks our outputs, and what must not outlive the old pixels."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uie_unfold.media.formats import WRITABLE, format_of
 
+if TYPE_CHECKING:
+    from uie_unfold.media.rdf import Packet, Property
+
 NAMESPACE = "urn:uie-unfold:output:1:"
 NOTE = "http://ns.adobe.com/xmp/note/"
+PANORAMA = "http://ns.google.com/photos/1.0/panorama/"
+_BASIC, _DUBLIN_CORE = "http://ns.adobe.com/xap/1.0/", "http://purl.org/dc/elements/1.1/"
+_TIFF = "http://ns.adobe.com/tiff/1.0/"
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"></rdf:RDF></x:xmpmeta>'
 _OPENING = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
 _END = re.compile(rb"</[\w.-]+:RDF\s*>")
-_PADDING = re.compile(rb"\s{64,}(?=<\?xpacket end)")
+_PADDING = re.compile(rb"(?<!\s)\s{64,}(?=<\?xpacket end)")
 _SEARCHED = 132 << 10  # bytes: JPEG's EXIF and XMP take up to 64 kB each
 _STAMPED_FIRST = ("jpeg", "png", "mkv")
 _RECORDED = ("mp4", "mov", "mts")  # a live recording is stamped first, as it may have no end
@@ -27,24 +34,18 @@ _STALE = (
     ("http://ns.google.com/photos/1.0/camera/", "MicroVideo", "the motion clip"),
     ("http://ns.google.com/photos/1.0/image/", "", "the unedited picture in the XMP"),
     ("http://ns.google.com/photos/1.0/depthmap/", "", "the depth map"),
-    ("http://ns.adobe.com/xap/1.0/", "Thumbnails", "the XMP's thumbnail"),
+    (_BASIC, "Thumbnails", "the XMP's thumbnail"),
     (NOTE, "HasExtendedXMP", ""),  # the writer makes its own
     (_CAMERA_RAW, "", "Lightroom's unapplied settings"),  # they were chosen for the old colours
 )
-_OF_THE_FRAME = (
-    ("http://ns.adobe.com/exif/1.0/", "Pixel"),
-    ("http://ns.adobe.com/tiff/1.0/", "ImageWidth"),
-    ("http://ns.adobe.com/tiff/1.0/", "ImageLength"),
-    ("http://ns.google.com/photos/1.0/panorama/", ""),
-    ("http://www.metadataworkinggroup.com/schemas/regions/", ""),
+SIZES = (
+    ("http://ns.adobe.com/exif/1.0/", "Pixel", ""),
+    (_TIFF, "ImageWidth", ""),
+    (_TIFF, "ImageLength", ""),
 )
-_PLACELESS = (
-    _RDF,
-    "http://www.w3.org/2000/xmlns/",
-    "http://purl.org/dc/elements/1.1/",
-    "http://ns.adobe.com/xap/1.0/",
-    "http://ns.adobe.com/xap/1.0/rights/",
-)
+REGIONS = ("http://www.metadataworkinggroup.com/schemas/regions/", "", "")  # such as faces
+# What every reader should find: the title, keywords, author, rights, dates, rating and projection.
+_ESSENTIAL = (_DUBLIN_CORE, _BASIC, "http://ns.adobe.com/xap/1.0/rights/", PANORAMA)
 NO_LOCATION = "the location was removed, with the makers' data and other metadata that can hold it"
 _APPLIED = re.compile(rb"AlreadyApplied(=.|>)True")
 
@@ -69,31 +70,74 @@ def is_empty(packet: bytes) -> bool:
     return not re.search(rb"<(?!/|\?|x:xmpmeta|rdf:)|\s(?!xmlns|x:|rdf:)[\w.-]+:[\w.-]+=", packet)
 
 
+def _parsed(packet: bytes | None) -> "Packet | None":
+    from uie_unfold.media.rdf import Packet  # XML is slow to import, and few files need it
+
+    return Packet.parse(packet or b"")
+
+
 def merged(packet: bytes | None, other: bytes) -> bytes:
     """One packet with the descriptions of both."""
-    body = re.search(rb"<[\w.-]+:RDF\b[^>]*>(.*)" + _END.pattern, other, re.S)
-    return extended(packet, [body[1]] if body else [])
+    parsed = _parsed(other)
+    return extended(packet, parsed.descriptions() if parsed else [])
 
 
-def _filtered(packet: bytes, is_unwanted: Callable[[str, str], bool]) -> bytes | None:
-    """`is_unwanted` gets each property's namespace and name. None if the packet is no XML."""
-    from xml.dom import minidom  # slow to import, and few files need it
-    from xml.parsers.expat import ExpatError
+def split(packet: bytes, room: int) -> tuple[bytes, bytes]:
+    """A packet of at most `room` bytes, and one with the properties that it has no room for.
 
-    try:
-        document = minidom.parseString(packet.rstrip(b"\0"))
-    except ExpatError:
-        return None
-    changed = False
-    for holder in document.getElementsByTagNameNS(_RDF, "Description"):
-        for node in [*holder.attributes.values(), *holder.childNodes]:
-            if is_unwanted(node.namespaceURI or "", node.localName or ""):
-                changed = True
-                if isinstance(node, minidom.Attr):
-                    holder.removeAttributeNode(node)
-                else:
-                    holder.removeChild(node)
-    return "".join(node.toxml() for node in document.childNodes).encode() if changed else packet
+    The stamp and what is essential are the last to move, and the largest are the first.
+    """
+    kept, moved = _parsed(packet), _parsed(packet)
+    if not kept or not moved:
+        return _only_stamp(packet), packet
+    kept.keep_only_properties()
+    moved.keep_only_properties()
+
+    def rank(pair: "tuple[Property, Property]") -> tuple[bool, bool, int]:
+        return pair[0].namespace != NAMESPACE, pair[0].namespace not in _ESSENTIAL, pair[0].size
+
+    pairs = sorted(zip(kept.properties(), moved.properties(), strict=True), key=rank)
+    left = room - len(bytes(kept)) + sum(own.size for own, _ in pairs)
+    if left < 0:  # its frame alone is too large
+        return _only_stamp(packet), packet
+    for own, twin in pairs:
+        if own.size <= left:
+            left -= own.size
+            twin.remove()
+        else:
+            own.remove()
+    return bytes(kept), bytes(moved)
+
+
+def values(packet: bytes | None, namespace: str) -> dict[str, str]:
+    """The simple properties of one namespace."""
+    parsed = _parsed(packet) if packet and namespace.encode() in packet else None
+    found = parsed.properties() if parsed else []
+    return {one.name: one.value for one in found if one.namespace == namespace}
+
+
+def with_values(packet: bytes, prefix: str, namespace: str, texts: Mapping[str, str]) -> bytes:
+    """With simple properties changed where they stand, or else added."""
+    if not (parsed := _parsed(packet)):
+        return packet
+    missing = dict(texts)
+    for one in parsed.properties():
+        if one.namespace == namespace and one.name in texts:
+            one.value = texts[one.name]
+            missing.pop(one.name, None)
+    return extended(bytes(parsed), [description(prefix, namespace, missing)] if missing else [])
+
+
+def orientation_of(packet: bytes | None) -> int:
+    text = values(packet, _TIFF).get("Orientation", "")
+    return int(text) if re.fullmatch("[1-8]", text) else 1
+
+
+def with_orientation(packet: bytes | None, orientation: int) -> bytes | None:
+    """An orientation that it states is made to agree with this one."""
+    if not packet or values(packet, _TIFF).get("Orientation") in (None, str(orientation)):
+        return packet
+    return with_values(packet, "tiff", _TIFF, {"Orientation": str(orientation)})
 
 
 def without(packet: bytes, unwanted: Iterable[tuple[str, str, str]]) -> tuple[bytes, list[str]]:
@@ -101,29 +145,38 @@ def without(packet: bytes, unwanted: Iterable[tuple[str, str, str]]) -> tuple[by
     unwanted = [entry for entry in unwanted if entry[0].encode() in packet]
     if not any(start.encode() in packet for _, start, _ in unwanted):
         return packet, []
-    found: list[str] = []
-
-    def is_unwanted(namespace: str, name: str) -> bool:
-        matches = [
-            what for own, start, what in unwanted if own == namespace and name.startswith(start)
+    parsed, found = _parsed(packet), list[str]()
+    for one in parsed.properties() if parsed else []:
+        names = [
+            w for own, start, w in unwanted if own == one.namespace and one.name.startswith(start)
         ]
-        found.extend(matches)
-        return bool(matches)
-
-    # No reader gets anything from a packet that is not XML.
-    return _filtered(packet, is_unwanted) or packet, list(filter(None, dict.fromkeys(found)))
-
-
-def without_geometry(packet: bytes) -> bytes:
-    """Without what describes the old frame."""
-    return without(packet, ((namespace, start, "") for namespace, start in _OF_THE_FRAME))[0]
+        if names:
+            one.remove()
+            found += names
+    changed = bytes(parsed) if parsed and found else packet
+    return changed, list(filter(None, dict.fromkeys(found)))
 
 
 def without_location(packet: bytes) -> bytes:
-    """Only the title, keywords, author, rights, dates and rating."""
-    return (
-        _filtered(packet, lambda space, name: space not in _PLACELESS or name == "coverage") or b""
-    )
+    """Only what is essential, and of that only what holds nothing like a coordinate."""
+    from uie_unfold.media.location import has_coordinates
+
+    if not (parsed := _parsed(packet)):
+        return b""
+    parsed.keep_only_properties()
+    for one in parsed.properties():
+        if one.namespace == PANORAMA and one.name.endswith("Degrees"):
+            continue  # where the camera pointed
+        essential = one.namespace in _ESSENTIAL and one.name != "coverage"
+        items = one.items() if essential else []
+        placed = [item for item in items if has_coordinates(item.text)]
+        for item in placed if len(placed) < len(items) else []:
+            item.remove()
+        # A position that is spread over two keywords shows only when they are read together.
+        turns = (one.namespace, one.name) == (_TIFF, "Orientation")
+        if not (essential or turns) or has_coordinates(one.text):
+            one.remove()
+    return bytes(parsed)
 
 
 def without_stale(packet: bytes) -> tuple[bytes, list[str]]:
@@ -137,7 +190,7 @@ def stamped(packet: bytes | None, stamp: Mapping[str, str]) -> bytes:
     return extended(packet, [description("uie", NAMESPACE, stamp)])
 
 
-def only_stamp(packet: bytes) -> bytes:
+def _only_stamp(packet: bytes) -> bytes:
     """A packet with nothing but the stamp that `stamped` put in this one."""
     return extended(
         None, re.findall(rb"<rdf:Description [^>]*%b[^>]*/>" % NAMESPACE.encode(), packet)

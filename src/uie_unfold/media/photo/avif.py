@@ -61,6 +61,6 @@ def write(photo: Photo, path: Path, quality: int | None) -> None:
             exif=photo.exif,
             xmp=photo.xmp,
             icc=profile,
-            orientation=photo.orientation,
+            orientation=photo.stated_orientation,
         )
     )

@@ -11,13 +11,15 @@ ORIENTATION, EXIF, GPS, INTEROPERABILITY, MAKER_NOTE = 274, 34665, 34853, 40965,
 _DESCRIPTIVE = {270, 271, 272, 274, 282, 283, 296, 305, 306, 315, 18246, 33432, 36867}
 NO_MAKER_NOTE = "the MakerNote was left out, as it can't be moved into TIFF"
 _USER_COMMENT = 37510  # some cameras and loggers write a position there
+_STANDARD = range(33434, 42241)  # EXIF 3.0's settings; a maker's own tags can hold anything
+_TEXT_TYPES = (1, 2, 7, 129)  # bytes, ASCII, undefined and UTF-8
 _OLYMPUS = b"OLYMPUS\0", b"OM SYSTEM\0\0\0"
 
 
-def orientation_of(exif: bytes | None) -> int:
+def orientation_of(exif: bytes | None, default: int = 1) -> int:
     tiff = Tiff(exif or b"")
     field = tiff.fields(tiff.first).get(ORIENTATION)
-    return tiff.integer(field.data) if field else 1
+    return tiff.integer(field.data) if field else default
 
 
 def camera_of(exif: bytes | None) -> str:
@@ -52,11 +54,23 @@ def description(tiff: Tiff) -> dict[int, Field | Directory]:
 
 def without_location(exif: bytes) -> bytes:
     """Built anew, so that no byte of GPS or of the MakerNote stays behind."""
+    from uie_unfold.media.location import has_coordinates
+
+    def is_placeless(field: Field) -> bool:
+        text = field.data.decode(errors="replace") if field.type in _TEXT_TYPES else ""
+        return not (has_coordinates(text) or has_coordinates(text.replace("\0", " ")))
+
     tiff = Tiff(exif)
-    kept = {tag: field for tag, field in description(tiff).items() if tag != GPS}
-    if isinstance(settings := kept.get(EXIF), Mapping):
-        kept[EXIF] = {tag: field for tag, field in settings.items() if tag != _USER_COMMENT}
-    return structure(kept, tiff.order)
+    first = tiff.fields(tiff.first)
+    kept: dict[int, Field | Directory] = {
+        tag: field for tag, field in first.items() if tag in _DESCRIPTIVE and is_placeless(field)
+    }
+    settings = {
+        tag: field
+        for tag, field in movable(tiff.child(first, EXIF)).items()
+        if tag in _STANDARD and tag != _USER_COMMENT and is_placeless(field)
+    }
+    return structure(kept | {EXIF: settings} if settings else kept, tiff.order)
 
 
 def with_size(exif: bytes, width: int, height: int) -> bytes:

@@ -33,6 +33,7 @@ _OWN_METADATA = {"jpeg": "IPTC, comment and other JPEG", "png": "text and other 
 _OWN_METADATA |= {"tiff": "map, IPTC and other TIFF"}
 _INCIDENTAL = (b"pHYs", b"sRGB", b"gAMA", b"cHRM", b"tIME")  # PNG's
 _HOLD_COLOR_CODES = ("png", "heic", "avif")
+_TURN_THEMSELVES = ("raw", "heic", "avif")  # whatever their XMP says
 
 
 def _codec(name: str) -> ModuleType:
@@ -93,6 +94,8 @@ def read_photo(
         raise
     except (*_DAMAGED, struct.error, zlib.error) as error:
         raise UserError(f"is damaged or cut off ({' '.join(str(error).split())}).") from error
+    if name in _TURN_THEMSELVES:
+        photo = replace(photo, xmp=xmp.with_orientation(photo.xmp, photo.orientation))
     if name != format_of(path):
         photo = replace(photo, notes=(*photo.notes, f"is really a {name.upper()} file"))
     return with_usable_profile(photo)

@@ -32,6 +32,10 @@ def fitted(size: Size, longest: int | None) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
+def _in_shares(matrix: np.ndarray, size: Size, whole: Size) -> np.ndarray:
+    return matrix * [*size, 1] / np.array(whole)[:, None]
+
+
 @dataclass(frozen=True)
 class Framing:
     """The picture is turned clockwise, and cut to the largest rectangle of its own shape that has
@@ -59,6 +63,10 @@ class Framing:
         width, height = np.maximum(stop - start, 1).astype(int).tolist()
         return np.c_[turn, turn @ (start - inner / 2) + np.array(whole) / 2], (width, height)
 
+    def shares(self, whole: Size) -> np.ndarray:
+        """The same matrix, from shares of the result to shares of the whole."""
+        return _in_shares(*self.placement(whole), whole)
+
     def cut(
         self, pixels: np.ndarray, region: Region | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +86,7 @@ class Framing:
             numbers = (matrix - [[0, 0, left], [0, 0, top]]).ravel().tolist()
             affine, smooth = Image.Transform.AFFINE, Image.Resampling.BICUBIC
             part = with_pillow(part, lambda plane: plane.transform(size, affine, numbers, smooth))
-        return part, matrix * [*size, 1] / np.array(whole)[:, None]
+        return part, _in_shares(matrix, size, whole)
 
 
 UNFRAMED = Framing()

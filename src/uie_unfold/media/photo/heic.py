@@ -8,6 +8,7 @@ import pillow_heif
 
 from uie_unfold.correction.orientation import as_stored, upright
 from uie_unfold.errors import UserError
+from uie_unfold.media import xmp
 from uie_unfold.media.photo import exif, items
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
@@ -49,10 +50,12 @@ def read(data: bytes, admit: Admit) -> Photo:
 
 
 def write(photo: Photo, path: Path, quality: int | None) -> None:
-    info = {"exif": photo.exif and exif.PREFIX + photo.exif, "xmp": photo.xmp}
+    orientation = photo.stated_orientation
+    packet = xmp.with_orientation(photo.xmp, orientation)
+    info = {"exif": photo.exif and exif.PREFIX + photo.exif, "xmp": packet}
     # pillow-heif takes the turn that it records from EXIF or XMP.
     turn = pillow_heif.set_orientation(dict(info)) or 1
-    pixels = as_stored(upright(photo.pixels, photo.orientation), turn)
+    pixels = as_stored(upright(photo.pixels, orientation), turn)
     deep = photo.bits > 8
     pixels = np.ascontiguousarray(rescale(pixels, 16 if deep else 8))
     height, width, channels = pixels.shape

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Mapping
 
 from uie_unfold.media import xmp
-from uie_unfold.media.boxes import XMP_UUID, box, boxes, inside, places
+from uie_unfold.media.boxes import XMP_UUID, box, boxes, inside, joined, places
 
 # EXIF orientation → irot's quarter turns, then imir's axis (ISO/IEC 23000-22, 7.3.6.7).
 _TURNS = {3: 2, 5: 1, 6: 3, 7: 3, 8: 1}
@@ -31,26 +31,45 @@ def left_behind(data: bytes, *, has_maps: bool = False) -> tuple[str, ...]:
 
 def with_stamp(data: bytes, stamp: Mapping[str, str]) -> bytes | None:
     """The same file with a box after it; None if that would hide or move something."""
-    *_, last = places(io.BytesIO(data))
-    if last.kind == b"sefd" or last.end != len(data) or not any(data[last.start : last.start + 4]):
+    last = max(places(io.BytesIO(data)), key=lambda place: place.start, default=None)
+    if (
+        not last
+        or last.kind == b"sefd"
+        or last.end != len(data)
+        or not any(data[last.start : last.start + 4])
+    ):
         return None
     return data + box(b"uuid", XMP_UUID + xmp.stamped(None, stamp))
 
 
 def properties(data: bytes) -> list[tuple[bytes, bytes]]:
     """The properties of all of a file's items."""
-    meta = dict(boxes(dict(boxes(data))[b"meta"][4:]))
-    return boxes(inside(meta[b"iprp"], b"ipco"))
+    return boxes(inside(inside(data, b"meta")[4:], b"iprp", b"ipco"))
 
 
-def _with_properties(iprp: bytes, added: list[tuple[bytes, bytes]]) -> bytes:
-    """libavif lists the primary item first in `ipma`."""
+def _with_properties(iprp: bytes, profile: bytes | None, orientation: int) -> bytes:
+    """libavif lists the colours first in `ipma`, and then any alpha, which must turn with them."""
     parts = dict(boxes(iprp))
-    ipma, first = parts[b"ipma"], len(boxes(parts[b"ipco"])) + 1
-    marks = bytes(first + i | _ESSENTIAL * (kind != b"colr") for i, (kind, _) in enumerate(added))
-    end = 11 + ipma[10]
-    ipma = ipma[:10] + bytes([ipma[10] + len(added)]) + ipma[11:end] + marks + ipma[end:]
-    return box(b"ipco", parts[b"ipco"] + b"".join(box(*p) for p in added)) + box(b"ipma", ipma)
+    listed = boxes(parts[b"ipco"])
+
+    def add(kind: bytes, payload: bytes, flags: int = 0) -> bytes:
+        listed.append((kind, payload))
+        return bytes([len(listed) | flags])
+
+    colors = add(b"colr", b"prof" + profile) if profile else b""
+    turns = b"".join(
+        add(kind, bytes([table[orientation]]), _ESSENTIAL)
+        for kind, table in ((b"irot", _TURNS), (b"imir", _MIRRORS))
+        if orientation in table
+    )
+    # Each entry is an item, a count, and that many indices of properties.
+    ipma, entries = parts[b"ipma"][:8], parts[b"ipma"][8:]
+    while entries:
+        end = 3 + entries[2]
+        marks = entries[3:end] + colors + turns
+        ipma += entries[:2] + bytes([len(marks)]) + marks
+        entries, colors = entries[end:], b""
+    return box(b"ipco", joined(listed)) + box(b"ipma", ipma)
 
 
 def with_metadata(
@@ -59,10 +78,7 @@ def with_metadata(
     """Extend a still picture that libavif has just written."""
     top = dict(boxes(avif))
     meta, media = dict(boxes(top[b"meta"][4:])), top[b"mdat"]
-    added = [(b"colr", b"prof" + icc)] if icc else []
-    for kind, table in ((b"irot", _TURNS), (b"imir", _MIRRORS)):
-        added += [(kind, bytes([table[orientation]]))] if orientation in table else []
-    meta[b"iprp"] = _with_properties(meta[b"iprp"], added)
+    meta[b"iprp"] = _with_properties(meta[b"iprp"], icc, orientation)
 
     # Each location is an item, a data reference, an extent count of 1, an offset and a length.
     entries = struct.iter_unpack(">HHHII", meta[b"iloc"][8:])

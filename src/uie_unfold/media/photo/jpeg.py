@@ -30,6 +30,7 @@ _APP0, _APP1, _APP2, _COMMENT, _SCAN = b"\xe0", b"\xe1", b"\xe2", b"\xfe", b"\xd
 _XMP, _ICC = b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 _MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _SEGMENT_ROOM = 65533
+_XMP_ROOM = _SEGMENT_ROOM - len(_XMP) - 512  # which leaves room to name an extension
 _SUBSAMPLINGS = {(2, 1): "422", (1, 2): "440", (4, 1): "411"}  # luma samples to one of chroma
 # Segments about the old encoding (JFIF, Adobe), other pictures in the old file (MPF, FlashPix,
 # ISO gain maps), or a signature of the old pixels (JUMBF).
@@ -141,8 +142,9 @@ def read(data: bytes, admit: Admit, *, in_blocks: bool = False) -> Photo:
 
 def _xmp_segments(packet: bytes | None, more: bytes | None) -> list[tuple[bytes, bytes]]:
     """As the XMP specification's part 3 splits a packet that one segment can't hold."""
-    if packet and len(_XMP + packet) > _SEGMENT_ROOM - 512:
-        packet, more = xmp.only_stamp(packet), xmp.merged(packet, more or b"")
+    if packet and len(packet) > _XMP_ROOM:
+        packet, moved = xmp.split(packet, _XMP_ROOM)
+        more = xmp.merged(moved, more or b"")
     if not more:
         return [(_APP1, _XMP + packet)] if packet else []
     digest = hashlib.md5(more, usedforsecurity=False).hexdigest().upper()

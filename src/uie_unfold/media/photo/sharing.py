@@ -5,29 +5,36 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.orientation import as_stored, upright
+from uie_unfold.correction.orientation import as_stored, is_sideways, to_upright, upright
 from uie_unfold.media import xmp
-from uie_unfold.media.photo import exif
-from uie_unfold.media.photo.framing import UNFRAMED, Framing, fitted, with_pillow
+from uie_unfold.media.photo import exif, geotiff, panorama
+from uie_unfold.media.photo.framing import UNFRAMED, Framing, Size, fitted, with_pillow
 from uie_unfold.media.photo.ifd import Tiff, structure
 from uie_unfold.media.photo.value import Photo
 
-# GeoTIFF's tags, GDAL's, and rational polynomial coefficients.
-_MAP_TAGS = {33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113, 50844}
 
-
-def _off_the_map(photo: Photo, name: str) -> Photo:
+def _with_map_tags(photo: Photo, name: str, placement: np.ndarray | None) -> Photo:
+    """As a plain picture, with its place on a map moved to suit, or else left out."""
     if photo.format != "tiff":
         return photo
-    chunks, placed = [], False
+    chunks, lost = [], False
     for kind, block in photo.chunks:
         tiff = Tiff(block)
         fields = tiff.fields(tiff.first)
-        kept = {tag: field for tag, field in fields.items() if tag not in _MAP_TAGS}
-        chunks.append((kind, structure(kept, tiff.order)))
-        placed |= kept != fields
-    notes = (*photo.notes, *["its place on the map was left out"] * placed)
+        kept = {tag: field for tag, field in fields.items() if tag not in geotiff.TAGS}
+        place = {} if placement is None else geotiff.moved(tiff, fields, placement)
+        chunks.append((kind, structure({**kept, **place}, tiff.order)))
+        lost |= not place and not geotiff.PLACING.isdisjoint(fields)
+    notes = (*photo.notes, "its place on the map was left out") if lost else photo.notes
     return replace(photo, chunks=tuple(chunks), notes=notes).without_raster(alpha=name != "jpeg")
+
+
+def _placement(photo: Photo, matrix: np.ndarray, size: Size) -> np.ndarray:
+    """From pixels of a copy of this upright size to the photo's, both as stored."""
+    turn = to_upright(photo.orientation)
+    width, height = size[::-1] if is_sideways(photo.orientation) else size
+    shares = np.linalg.inv(turn) @ np.vstack([matrix, [0, 0, 1]]) @ turn
+    return np.diag([*photo.pixels.shape[1::-1], 1]) @ shares / [width, height, 1]
 
 
 def reframed(photo: Photo, name: str, framing: Framing, longest: int | None) -> Photo:
@@ -35,25 +42,34 @@ def reframed(photo: Photo, name: str, framing: Framing, longest: int | None) -> 
     whole = upright(photo.pixels, photo.orientation).shape[1::-1]
     if framing == UNFRAMED and fitted(whole, longest) == whole:
         return photo
-    photo = _off_the_map(photo, name)
+    matrix, size = framing.shares(whole), fitted(framing.placement(whole)[1], longest)
+    placement = _placement(photo, matrix, size)
+    photo = _with_map_tags(photo, name, placement)
     pixels = framing.cut(upright(photo.pixels, photo.orientation))[0]
-    if (size := fitted(pixels.shape[1::-1], longest)) != pixels.shape[1::-1]:
+    if size != pixels.shape[1::-1]:
         pixels = with_pillow(pixels, lambda plane: plane.resize(size, Image.Resampling.LANCZOS))
     pixels = np.ascontiguousarray(as_stored(pixels, photo.orientation))
+    outdated = [*xmp.SIZES, xmp.REGIONS]
+    if framing.degrees:
+        outdated.append((xmp.PANORAMA, "", "its panorama tags were left out, as it was turned"))
+    packet, notes = xmp.without(photo.xmp or b"", outdated)
     return replace(
         photo,
         pixels=pixels,
         exif=photo.exif and exif.with_size(photo.exif, *pixels.shape[1::-1]),
-        xmp=photo.xmp and xmp.without_geometry(photo.xmp),
+        xmp=panorama.reframed(packet, matrix, whole, size),
+        more_xmp=photo.more_xmp and xmp.without(photo.more_xmp, outdated)[0],
+        notes=(*photo.notes, *notes),
+        placement=placement,
     )
 
 
 def without_location(photo: Photo, name: str) -> Photo:
     """Only what is known to hold no place is kept."""
     return replace(
-        _off_the_map(photo, name),
+        _with_map_tags(photo, name, None),
         exif=photo.exif and exif.without_location(photo.exif),
-        xmp=photo.xmp and xmp.without_location(photo.xmp),
+        xmp=xmp.without_location(xmp.merged(photo.xmp, photo.more_xmp or b"")),
         more_xmp=None,
         chunks=tuple(c for c in photo.chunks if c[0] in (b"pHYs", b"sRGB", b"gAMA", b"cHRM")),
         notes=(*photo.notes, xmp.NO_LOCATION),

@@ -11,6 +11,8 @@ from uie_unfold.correction.orientation import Sensor, as_stored
 from uie_unfold.correction.pixels import apply_for_jpeg
 from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
+from uie_unfold.media import xmp
+from uie_unfold.media.photo import panorama
 from uie_unfold.media.photo.exif import camera_of, orientation_of
 from uie_unfold.media.photo.icc import icc_space
 from uie_unfold.media.photo.raster import Raster, avoid
@@ -41,10 +43,25 @@ class Photo:
     turned: int = 1  # the orientation that decoding has already applied
     notes: tuple[str, ...] = ()  # for the user: what could not be kept
     planar: Picture | None = None  # what a JPEG is written from; `pixels` then has only the luma
+    placement: np.ndarray | None = None  # 3×3, from a reframed copy's pixels to its file's
 
     @property
     def orientation(self) -> int:
         return orientation_of(self.exif)
+
+    @property
+    def stated_orientation(self) -> int:
+        """EXIF's, or else the XMP's, which only some viewers follow."""
+        return orientation_of(self.exif, default=0) or xmp.orientation_of(self.xmp)
+
+    @property
+    def wraps(self) -> bool:
+        """Whether it is a 360° picture."""
+        return panorama.wraps(self.xmp)
+
+    def suited(self, correction: Correction) -> Correction:
+        """For these pixels as they are stored."""
+        return (correction.wrapped() if self.wraps else correction).turned(self.orientation)
 
     @property
     def sensor(self) -> Sensor:
@@ -78,7 +95,7 @@ class Photo:
         """`reuse` may overwrite this photo's pixels."""
         if reuse and correction.is_identity:
             return self
-        correction = correction.turned(self.orientation)
+        correction = self.suited(correction)
         in_place = reuse and self.pixels.flags.carray
         if self.raster is None or self.empty is None or correction.is_identity:
             pixels = correction.apply(
@@ -101,8 +118,8 @@ class Photo:
         plain = self.format == "jpeg" and self.pixels.flags.carray and not self.grey
         if correction.is_identity or not (plain and block) or any(np.mod(shape[1::-1], block)):
             return self.corrected(correction, threads=threads, reuse=True)
-        turned = correction.turned(self.orientation)
-        planar = apply_for_jpeg(turned, RgbToJpeg(*block), self.pixels, self.space, threads)
+        suited = self.suited(correction)
+        planar = apply_for_jpeg(suited, RgbToJpeg(*block), self.pixels, self.space, threads)
         luma = np.broadcast_to(planar.planes[0][..., None], shape)
         return replace(self, pixels=luma, planar=planar)
 

@@ -68,7 +68,7 @@ class View:
         longest = math.ceil(scale * max(self.size))
         still, (part, matrix) = self.scaled(longest), self._cut(longest, settings.framing, region)
         base = settings.correction.on(still.sensor) if settings.correction else self.automatic()
-        correction = settings.adjusted(base).turned(1).for_part(still.picture, matrix)
+        correction = still.suited(settings.adjusted(base)).for_part(still.picture, matrix)
         correction = correction.for_size(scale if still.duration is None else 0)  # as in exports
         after = replace(part, pixels=correction.apply(part.pixels, space=part.space))
         return Rendering(part, after.srgb(), size, base.is_identity and not settings.correction)
