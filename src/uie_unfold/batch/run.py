@@ -13,9 +13,10 @@ from typing import Literal
 from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.render import Cancelled, Rendered, render
+from uie_unfold.batch.sidecars import Sidecars
 from uie_unfold.batch.turns import turn
 from uie_unfold.correction.threads import cores
-from uie_unfold.errors import explain
+from uie_unfold.errors import UserError, explain
 from uie_unfold.files import remove_partials
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
@@ -92,13 +93,16 @@ def _in_turn(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generato
 def in_the_way(tasks: list[Task], settings: Settings) -> list[Task]:
     """Those whose target holds something else than they would write."""
     run, ledger = _Run(settings, set(), overwrite=True), Ledger()
-    return [task for task in tasks if task.target.exists() and not run.settled(task, ledger)]
+    unsettled = [task for task in tasks if task.target.exists() and not run.settled(task, ledger)]
+    return [task for task in unsettled if task.target not in run.unfinished]
 
 
 class _Run:
     def __init__(self, settings: Settings, inputs: set[tuple[int, int]], overwrite: bool) -> None:
         self.settings, self.inputs, self.overwrite = settings, inputs, overwrite
         self._digests: dict[tuple[Look, bool], list[str]] = {}
+        self._sidecars = Sidecars(settings)
+        self.unfinished: set[Path] = set()  # our own outputs, whose sidecars are out of date
 
     def digests(self, task: Task) -> list[str]:
         """Today's, then those of earlier default models."""
@@ -148,6 +152,9 @@ class _Run:
             )
         entries, (digest, *earlier) = ledger.wrote(target), self.digests(task)
         made = {entry.settings: entry for entry in entries if entry.is_from(source)}
+        if digest in made and not self._sidecars.are_current(task, digest):
+            self.unfinished.add(target)
+            return None
         if digest in made:
             damage = made[digest].damage
             return Outcome(source, target, "recovered" if damage else "skipped", damage or None)
@@ -163,13 +170,16 @@ class _Run:
         source, target, damage = task.source, task.target, rendered.written.damage
         if rendered.partial is None:
             return _failed(source, rendered.error)
-        if target.exists() and not self.overwrite:
+        if target.exists() and not (self.overwrite or target in self.unfinished):
             return _failed(source, f"{target} appeared meanwhile. Use --overwrite to replace it.")
         try:
             digest, output = self.digests(task)[0], fingerprint(rendered.partial)
             entry = Entry(target.name, rendered.source, digest, output, rendered.content, damage)
+            self._sidecars.write(task, digest, rendered.written.placement, self.overwrite)
             Ledger.add(target.parent, entry)
             rendered.partial.replace(target)
+        except UserError as error:
+            return _failed(source, str(error))
         except OSError as error:
             return _failed(source, f"can't write {target}: {explain(error)}")
         status: Literal["recovered", "enhanced"] = "recovered" if damage else "enhanced"

@@ -41,4 +41,4 @@ def enhance_photo(
         same = result is photo and name == photo.format and settings.quality is None
         if not (same and copy_photo(source, path, name, stamp)):
             notes += write_photo(result, path, name, settings.quality, stamp)
-        return Written(notes, photo.damage)
+        return Written(notes, photo.damage, result.placement)

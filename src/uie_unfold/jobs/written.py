@@ -1,6 +1,8 @@
 """What there is to say about a file that was written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -9,3 +11,4 @@ class Written:
 
     notes: tuple[str, ...] = ()
     damage: str = ""  # if the input was not whole
+    placement: np.ndarray | None = field(default=None, compare=False)  # as a `Photo` has it

@@ -32,7 +32,21 @@ SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 BECOMES = {"raw": "tiff", "bmp": "png", "avi": "mov", "mxf": "mov"}
 BECOMES |= dict.fromkeys(("mts", "webm", "mpg", "mod", "wmv"), "mp4")
 # What cameras and editors put beside their files.
-SIDECARS = (".thm", ".lrv", ".lrf", ".xmp", ".aae", ".xml", ".srt", ".pp3", ".dop", ".wav", ".moi")
+SIDECARS: tuple[str, ...] = (
+    ".thm",
+    ".lrv",
+    ".lrf",
+    ".xmp",
+    ".aae",
+    ".xml",
+    ".srt",
+    ".pp3",
+    ".dop",
+    ".wav",
+    ".moi",
+)
+SIDECARS += (".tfw", ".tifw", ".tiffw", ".jgw", ".jpw", ".jpgw", ".jpegw", ".pgw", ".pngw", ".bpw")
+SIDECARS += (".bmpw", ".wpw", ".webpw", ".wld", ".prj")  # and mapping programs
 # Pictures and clips that can't be read, and so are named when a folder holds them.
 _UNREAD = """.insv .insp .360 .osv .braw .r3d .crm .flv .3gp .3g2 .dv .ogv .h264 .h265 .264 .265
 .hevc .mjpeg .mjpg .gif .jxl .jp2 .j2k .psd .psb .exr .hdr .tga .ppm .pgm .pnm .x3f .3fr .fff .iiq
