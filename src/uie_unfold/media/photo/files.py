@@ -1,6 +1,6 @@
 """Read any photo, and write it in any format."""
 
-import struct
+import traceback
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,8 +21,9 @@ from uie_unfold.media.photo.value import Admit, Photo, in_strips
 
 MAX_PIXELS = 400_000_000
 _READ_BLIND = 64 << 20  # bytes; a larger file's header is checked before the rest is read
-# What the decoders raise for a bad file.
-_DAMAGED = (OSError, ValueError, RuntimeError, SyntaxError, EOFError, LookupError)
+# What decoding raises for a bad file, and the packages that may raise anything for one.
+_DAMAGED = (OSError, ValueError, RuntimeError, SyntaxError, EOFError, zlib.error)
+_DECODERS = ("PIL", "imagecodecs", "pillow_heif", "rawpy", "simplejpeg", "tifffile")
 _STARTS: dict[str, tuple[bytes, ...]] = {
     "jpeg": (b"\xff\xd8\xff",),
     "png": (b"\x89PNG",),
@@ -66,6 +67,13 @@ def _identify(path: Path) -> str:
     return found
 
 
+def _is_damage(error: Exception) -> bool:
+    """A wrong key or index in our own code is our fault, and must not be blamed on the file."""
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
+    return isinstance(error, _DAMAGED) or not packages.isdisjoint(_DECODERS)
+
+
 def read_photo(
     path: Path, admit: Admit = lambda width, height: None, *, in_blocks: bool = False
 ) -> Photo:
@@ -90,9 +98,11 @@ def read_photo(
             check(*codec.size(path))
         read = partial(codec.read, in_blocks=in_blocks) if name == "jpeg" else codec.read
         photo: Photo = read(path.read_bytes(), check)
-    except PermissionError:
+    except (UserError, PermissionError, MemoryError):
         raise
-    except (*_DAMAGED, struct.error, zlib.error) as error:
+    except Exception as error:
+        if not _is_damage(error):
+            raise
         raise UserError(f"is damaged or cut off ({' '.join(str(error).split())}).") from error
     if name in _TURN_THEMSELVES:
         photo = replace(photo, xmp=xmp.with_orientation(photo.xmp, photo.orientation))
