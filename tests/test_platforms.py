@@ -2,16 +2,21 @@
 
 import importlib
 import mimetypes
+import os
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from fastapi.testclient import TestClient
 
+from tests.support import save_dive
 from uie_unfold.batch import turns
+from uie_unfold.learning.names import candidates
 from uie_unfold.models import runtime
 from uie_unfold.web.server import create_app
 
@@ -60,3 +65,40 @@ def test_windows_waits_for_a_locked_folder(monkeypatch, tmp_path):
             assert waits == [tmp_path] * 2
     importlib.reload(turns)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.fixture
+def no_inodes(monkeypatch):
+    """As WebDAV and sshfs on Windows."""
+    real = os.stat
+
+    def stat(*arguments, **options):
+        values, named = real(*arguments, **options).__reduce__()[1]
+        return os.stat_result((values[0], 0, *values[2:]), named)
+
+    monkeypatch.setattr(os, "stat", stat)
+
+
+def test_without_inodes_every_subfolder_is_taken_and_a_rerun_is_done(uie, no_inodes):
+    for name in ("a.jpg", "day1/b.jpg", "day2/deep/c.jpg"):
+        save_dive(Path("card", name))
+    Path("card/out").mkdir()
+    for status in ("enhanced", "skipped"):
+        result = uie("enhance", "card", "-o", "card/out", "--json").json
+        assert (result[status], len(result["files"])) == (3, 3)
+    assert uie("enhance", "card", "-o", "card/out", "--tint", 1, "--overwrite").out[:2] == "3 "
+
+
+def test_without_inodes_an_input_is_still_never_replaced_and_another_file_is(uie, no_inodes):
+    save_dive(Path("card/a.jpg"))
+    Path("link").symlink_to("card")
+    refused = uie("enhance", "card/a.jpg", "-o", "link/a.jpg", "--overwrite", status=1)
+    assert "never replaced" in refused.err
+    Path("look.cube").write_text("old")
+    uie("lut", "card", "-o", "look.cube", "--overwrite")
+    assert "LUT_3D_SIZE" in Path("look.cube").read_text()
+
+
+def test_without_inodes_two_folders_of_pairs_are_not_taken_for_one(tmp_path, no_inodes):
+    original, edit = (save_dive(tmp_path / part / "day1/a.jpg") for part in ("raw", "edited"))
+    assert candidates(tmp_path / "raw", tmp_path / "edited") == {edit: [original]}

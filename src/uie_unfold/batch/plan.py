@@ -1,7 +1,6 @@
 """Which files a batch reads, and where each result goes."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from uie_unfold.batch.ledger import Ledger
 from uie_unfold.errors import UserError, explain
+from uie_unfold.files import folded, is_same
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media import formats, xmp
@@ -45,7 +45,7 @@ def walk(folder: Path, faults: dict[Path, str], *, skip: Path | None = None) -> 
 
     def wanted(path: Path) -> bool:
         hidden = path.name.startswith(".") or path.name.lower() in _SYSTEM_FOLDERS
-        return not hidden and not (skip and skip.exists() and path.exists() and path.samefile(skip))
+        return not hidden and not (skip and is_same(skip, path))
 
     for root, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if wanted(Path(root, name)))
@@ -64,24 +64,19 @@ def _converted(name: Path, wanted: Sequence[str]) -> Path:
     return name if keeps else name.with_suffix(SUFFIXES[chosen][0])
 
 
-def _key(path: Path) -> str:
-    """Cards and most laptops ignore letter case and Unicode form."""
-    return unicodedata.normalize("NFC", os.path.abspath(path)).casefold()  # noqa: PTH100
-
-
 def _separated(tasks: list[Task]) -> list[Task]:
     """Give tasks that share a target names of their own, from their suffix or their folder."""
-    suffixes = Counter((_key(t.target), t.source.suffix.lower()) for t in tasks)
-    claims = Counter(_key(task.target) for task in tasks)
+    suffixes = Counter((folded(t.target), t.source.suffix.lower()) for t in tasks)
+    claims = Counter(folded(task.target) for task in tasks)
     taken, result = set(claims), []
     for task in tasks:
         source, target = task.source, task.target
-        twins = suffixes[_key(target), source.suffix.lower()] > 1
-        if twins or (claims[_key(target)] > 1 and source.suffix != target.suffix):
+        twins = suffixes[folded(target), source.suffix.lower()] > 1
+        if twins or (claims[folded(target)] > 1 and source.suffix != target.suffix):
             stem = f"{target.stem}_{source.absolute().parent.name if twins else source.suffix[1:]}"
             names = (target.with_stem(f"{stem}_{n}" if n > 1 else stem) for n in count(1))
-            target = next(name for name in names if _key(name) not in taken)
-            taken.add(_key(target))
+            target = next(name for name in names if folded(name) not in taken)
+            taken.add(folded(target))
         result.append(replace(task, target=target))
     return result
 
@@ -112,8 +107,8 @@ def _named_files(paths: Sequence[Path], faults: dict[Path, str]) -> list[Path]:
 def _each_once(tasks: list[Task], ledger: Ledger) -> list[Task]:
     tasks = list({task.source.absolute(): task for task in tasks}.values())
     # `*.jpg` on a second run also names the first run's results.
-    targets = {_key(t.target) for t in tasks if _key(t.target) != _key(t.source)}
-    return [t for t in tasks if not (_key(t.source) in targets and ledger.wrote(t.source))]
+    targets = {folded(t.target) for t in tasks if folded(t.target) != folded(t.source)}
+    return [t for t in tasks if not (folded(t.source) in targets and ledger.wrote(t.source))]
 
 
 def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()) -> Plan:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from uie_unfold.batch.sidecars import Sidecars
 from uie_unfold.batch.turns import turn
 from uie_unfold.correction.threads import cores
 from uie_unfold.errors import UserError, explain
-from uie_unfold.files import remove_partials
+from uie_unfold.files import place_on_disk, remove_partials
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.formats import is_video
@@ -43,11 +43,6 @@ def _failed(source: Path, error: str) -> Outcome:
     return Outcome(source, None, "failed", error)
 
 
-def _inode(path: Path) -> tuple[int, int]:
-    stat = path.stat()
-    return stat.st_dev, stat.st_ino
-
-
 def run_batch(
     plan: Plan,
     settings: Settings,
@@ -61,7 +56,7 @@ def run_batch(
     yield from (_failed(path, error) for path, error in plan.faults.items())
     for path, why in plan.passed_over.items():
         yield Outcome(path, None, "passed_over", notes=(why,))
-    inputs = {_inode(task.source) for task in plan.tasks if task.source.exists()}
+    inputs = {place_on_disk(task.source) for task in plan.tasks if task.source.exists()}
     run = _Run(settings, inputs, overwrite)
     if not (settings.correction or is_sure_to_open(settings.model, settings.device)):
         settings.load_model()  # a wrong model is the run's fault, and not each file's
@@ -83,8 +78,8 @@ def _in_turn(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generato
             for folder in folders[first : first + _FOLDERS_AT_ONCE]:
                 with suppress(OSError):
                     folder.mkdir(parents=True, exist_ok=True)
-                    if _inode(folder) not in taken:  # one folder may have several names
-                        taken.add(_inode(folder))
+                    if place_on_disk(folder) not in taken:  # one folder may have several names
+                        taken.add(place_on_disk(folder))
                         turns.enter_context(turn(folder, waiting))
                 tasks += by_folder[folder]
             yield tasks
@@ -98,7 +93,7 @@ def in_the_way(tasks: list[Task], settings: Settings) -> list[Task]:
 
 
 class _Run:
-    def __init__(self, settings: Settings, inputs: set[tuple[int, int]], overwrite: bool) -> None:
+    def __init__(self, settings: Settings, inputs: set[Hashable], overwrite: bool) -> None:
         self.settings, self.inputs, self.overwrite = settings, inputs, overwrite
         self._digests: dict[tuple[Look, bool], list[str]] = {}
         self._sidecars = Sidecars(settings)
@@ -146,7 +141,7 @@ class _Run:
         source, target = task.source, task.target
         if not target.exists():
             return None
-        if _inode(target) in self.inputs:
+        if place_on_disk(target) in self.inputs:
             return _failed(
                 source, f"{target} is an input, and is never replaced. Choose another -o."
             )

@@ -27,7 +27,9 @@ def _take(path: Path) -> int | None:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         _lock(descriptor)
-        if os.path.samestat(os.fstat(descriptor), path.stat()):  # its holder removes it
+        held, named = os.fstat(descriptor), path.stat()  # its last holder removes it
+        has_inodes = held.st_ino and named.st_ino
+        if not has_inodes or os.path.samestat(held, named):
             return descriptor
     except (BlockingIOError, PermissionError, FileNotFoundError):
         pass

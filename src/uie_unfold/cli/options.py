@@ -13,6 +13,7 @@ import rich_click as click
 
 from uie_unfold.correction.edit import SLIDERS, Edit
 from uie_unfold.errors import UserError
+from uie_unfold.files import is_same
 
 if TYPE_CHECKING:
     from uie_unfold.correction.value import Correction
@@ -77,7 +78,7 @@ def saved(file: Path | None) -> "Correction | None":
 
 def new_file(file: Path, *, overwrite: bool, inputs: list[Path]) -> None:
     """Refuse a path that the user would lose something by."""
-    if file.exists() and any(other.exists() and file.samefile(other) for other in inputs):
+    if any(is_same(file, other) for other in inputs):
         raise UserError(f"{file}: is an input, and is never replaced.")
     if file.exists() and not overwrite:
         raise UserError(f"{file}: already exists. Use --overwrite to replace it.")

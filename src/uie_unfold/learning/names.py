@@ -7,6 +7,7 @@ from pathlib import Path
 
 from uie_unfold.batch.plan import walk
 from uie_unfold.errors import UserError
+from uie_unfold.files import is_same
 from uie_unfold.media.formats import PHOTO_SUFFIXES, format_of
 
 Words = tuple[str, ...]
@@ -35,7 +36,7 @@ def candidates(originals: Path, edited: Path) -> dict[Path, list[Path]]:
     for path in _photos(originals, edited):
         named[_words(path)].append(path)
     edits, found = _photos(edited, originals), {}
-    together = originals.samefile(edited)
+    together = is_same(originals, edited)
     for edit in edits:
         words, place = _words(edit), set(edit.parent.relative_to(edited).parts)
         lengths = range(1, len(words)) if together else range(len(words), 0, -1)
