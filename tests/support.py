@@ -121,10 +121,11 @@ def route(address, path):
     return address.replace("/?", f"/{path}?")
 
 
-def write_pairs(folder, count, names=("input", "target"), size=64):
+def write_pairs(folder, count, names=("input", "target"), size=64, detail=8):
     rng = np.random.default_rng(count)
     for index in range(count):
-        target = Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8)).resize((size, size))
+        colors = rng.integers(0, 256, (detail, detail, 3), np.uint8)
+        target = Image.fromarray(colors).resize((size, size))
         observed = Image.fromarray((np.asarray(target) * [0.4, 0.8, 0.7] + 20).astype(np.uint8))
         for name, picture in zip(names, (observed, target), strict=True):
             (folder / name).mkdir(parents=True, exist_ok=True)

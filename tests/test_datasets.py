@@ -59,7 +59,7 @@ def test_lsuis_split_follows_its_seed(tmp_path):
 
 
 def test_split_writes_uieb_and_reports_what_crosses_it(uie):
-    folder = write_pairs(Path("uieb"), 890, ("raw-890", "reference-890"), size=24)
+    folder = write_pairs(Path("uieb"), 890, ("raw-890", "reference-890"), size=24, detail=16)
     split = paper_split(folder, 0)
     original = Image.open(split["train"][0].input)
     original.save(split["test"][0].input)

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub import try_to_load_from_cache
+from PIL import Image
 from torch import nn
 
 from benchmarks import DATA
-from tests.support import dive_picture, needs_shared, write_pairs
+from tests.support import dive_picture, needs_shared, pixels, write_pairs
 from uie_unfold.evaluation import lpips, metrics, no_reference
 from uie_unfold.evaluation.baselines import BASELINES
 from uie_unfold.evaluation.methods import load_method
@@ -184,3 +185,67 @@ def test_models_side_by_side_with_csv_and_report(uie):
 def test_pictures_without_references_get_uiqm_and_uciqe(uie):
     found = uie("evaluate", "--predictions", write_pairs(Path("set"), 2) / "input", "--json").json
     assert set(found["mean"]) == {"uiqm", "uciqe"}
+
+
+def test_extra_predictions_are_passed_over_and_named(uie):
+    write_pairs(Path("set"), 2)
+    shutil.copytree("set/input", "theirs")
+    clean = uie("evaluate", "--predictions", "theirs", "--targets", "set/target", "--json").json
+    for name in ("grid.png", "grid.jpg"):
+        shutil.copy("set/target/0.png", Path("theirs", name))
+    extra = uie("evaluate", "--predictions", "theirs", "--targets", "set/target", "--json")
+    assert extra.json == clean
+    for result in (extra, uie("evaluate", "--predictions", "theirs", "--data", "set")):
+        assert "not scored: grid.jpg, grid.png" in result.err
+    Path("theirs/1.png").unlink()
+    given = "--predictions", "theirs", "--targets", "set/target"
+    assert "no output for 1.png" in uie("evaluate", *given, status=1).err
+
+
+def test_saved_outputs_score_as_their_methods_did_and_replace_nothing(uie):
+    data = ["--data", write_pairs(Path("a"), 2), "--data", write_pairs(Path("b"), 3), "--json"]
+    first = uie("evaluate", *data, "--model", "../Grey: 1=grey-world", "--save", "out").json
+    assert sorted(path.name for path in Path("out/Grey_ 1/b").iterdir()) == [
+        f"{index}.png" for index in range(3)
+    ]
+    assert uie("evaluate", *data, "--predictions", "../Grey: 1=out/Grey_ 1").json == first
+    onto_inputs = "--data", "a", "--model", "input"
+    assert "not empty" in uie("evaluate", *onto_inputs, "--save", "a", status=1).err
+    assert (
+        "is an input" in uie("evaluate", *onto_inputs, "--figure", "a/target/0.png", status=1).err
+    )
+
+
+def test_a_paired_interval_finds_a_steady_gain_that_separate_intervals_hide(uie):
+    for name, share in (("target", 0), ("worse", 5), ("better", 4)):
+        Path(name).mkdir()
+        for index in range(8):
+            Image.fromarray(flat(*[50 + share * (index + 1)] * 3)).save(f"{name}/{index}.png")
+    given = "--targets", "target", "--predictions", "worse", "--predictions", "better"
+    found = uie("evaluate", *given, "--json").json
+    worse, better = (found["models"][name]["interval"]["psnr"] for name in ("worse", "better"))
+    assert better[0] < worse[1]
+    (gain,) = found["differences"]
+    assert (gain["method"], gain["less"]) == ("better", "worse")
+    assert gain["interval"]["psnr"] == pytest.approx([20 * math.log10(5 / 4)] * 2)
+    assert "-1.938 (-1.938 to -1.938)" in uie("evaluate", *given, "--against", "better").out
+
+
+def test_the_figure_has_a_row_for_each_picture_and_zooms_in_on_its_detail(uie):
+    reference = np.full((256, 256, 3), 128, np.uint8)
+    reference[40:76, 60:96] = np.random.default_rng(0).integers(0, 256, (36, 36, 1))
+    for role, picture in (("input", reference // 2), ("target", reference)):
+        Path("set", role).mkdir(parents=True)
+        for name in "abcdef":
+            Image.fromarray(picture).save(f"set/{role}/{name}.png")
+    given = "evaluate", "--data", "set", "--model", "grey-world", "udcp", "--figure"
+    uie(*given, "one.png", "--show", "B.PNG")
+    uie(*given, "typical.png")
+    one, typical = pixels("one.png"), pixels("typical.png")
+    assert [side // 512 for side in (*one.shape[:2], *typical.shape[:2])] == [1, 4, 4, 4]
+    first, last = one[320:510, 320:510], one[320:510, -210:-20]
+    assert first.mean() == pytest.approx(64, abs=6)
+    assert last.std() == pytest.approx(reference[40:76, 60:96].std(), rel=0.1)
+    uie(*given, "figure.pdf")
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
+    assert "called z" in uie(*given, "one.png", "--show", "z", status=1).err

@@ -18,6 +18,7 @@ from uie_unfold.models.model import load_model
 from uie_unfold.network.backbone import Backbone
 from uie_unfold.training import loss, water
 from uie_unfold.training.config import PRESETS, Augmentation, Source, load_config
+from uie_unfold.training.export import as_model
 from uie_unfold.training.optimizer import orthogonalize
 from uie_unfold.training.samples import Samples
 from uie_unfold.training.sources import RECIPES, Shot
@@ -199,6 +200,41 @@ def test_ablate_prints_seven_rows_and_one_stage_over_seeds(uie, data, tmp_path):
     assert len({tuple(row[:3]) for row in rows[:7]}) == 7
     assert [row[3] for row in rows] == ["3"] * 7 + ["1"]
     assert all("±" in row[4] for row in rows)
+    again = "ablate", "tiny.toml", "--data", data, "--steps", 1, "--seeds", 2
+    found = uie(*again, "--json", "--table", "ii.tex").json["rows"]
+    for row, printed in zip(found, rows, strict=True):
+        assert f"{row['mean']['psnr']:.3f} ± {row['deviation']['psnr']:.3f}" == printed[4]
+        gain = row["mean"]["psnr"] - found[6]["mean"]["psnr"]
+        assert row["difference"]["mean"]["psnr"] == pytest.approx(gain, abs=1e-9)
+        assert printed[4].replace("±", r"$\pm$") in Path("ii.tex").read_text()
+    assert Path("ii.tex").read_text().count("\nyes & yes & no & ") == 2
+
+
+def test_a_run_in_parts_loses_no_step_and_ends_with_the_same_weights(uie, data, tmp_path):
+    train = "train", tiny(tmp_path, head=False), "--data", data, "--steps", 3
+    uie(*train, "-o", "whole")
+    for step in (1, 2):
+        assert f"paused at step {step}" in uie(*train, "-o", "parts", "--pause-after", 1e-9).err
+    assert "Best validation" in uie(*train, "-o", "parts", "--pause-after", 1e-9).out
+    whole, parts = (load_weights(run)[0].state_dict() for run in ("whole", "parts"))
+    torch.testing.assert_close(parts, whole, rtol=0, atol=0)
+
+
+def test_sizes_join_from_the_smallest_and_all_stay(data, tmp_path):
+    config = load_config(tiny(tmp_path, head=False))
+    config = replace(config, steps=4, smaller_sizes=(24, 16), growing=0.5)
+    trainer, seen = Trainer(config, data, tmp_path / "run"), [[]]
+    trainer.network.register_forward_pre_hook(lambda _, given: seen[-1].append(given[0].shape[2]))
+    trainer.run(lambda *_: seen.append([]))
+    assert seen == [[16], [16, 24], [16, 24, 32], [16, 24, 32], []]
+    assert as_model(*load_weights(tmp_path / "run")).side == 16
+
+
+def test_a_batch_is_shrunk_as_the_protocol_shrinks_pictures():
+    picture = dive_picture(256, 256)
+    expected = Image.fromarray(picture).resize((32, 32), Image.Resampling.BILINEAR)
+    small = loss.shrunk(torch.tensor(picture).permute(2, 0, 1)[None].float(), 32)
+    np.testing.assert_allclose(small[0].permute(1, 2, 0), expected, atol=1.01)
 
 
 def test_a_run_starts_from_given_weights_and_refuses_another_network(uie, data):

@@ -4,7 +4,7 @@ import json
 from dataclasses import astuple, fields
 from pathlib import Path
 
-from rich_click import IntRange, argument, option
+from rich_click import Choice, IntRange, argument, option
 
 from uie_unfold.cli import options, train
 from uie_unfold.cli.evaluate import (
@@ -84,14 +84,27 @@ def ablate(
 
 
 @argument("dataset", type=options.PATH, help="UIEB, LSUI or EUVP, as downloaded.")
+@argument("more", type=options.PATH, nargs=-1, help="With --shipped, more folders to look in.")
 @options.output(required=True, help="A new folder.")
-@option("--seed", type=IntRange(0), default=0, help="Each gives another split.")
-def split(dataset: Path, output: Path, seed: int) -> None:
-    """Make the paper's train and test split, and report duplicates that cross it."""
+@option(
+    "--shipped",
+    type=Choice(["lsui", "euvp-dark", "euvp-samples"], case_sensitive=False),
+    help="Make this split of the shipped models, in place of a random one.",
+)
+@option("--seed", type=IntRange(0), help="Each gives another random split. By default, 0.")
+def split(
+    dataset: Path, more: tuple[Path, ...], output: Path, shipped: str | None, seed: int | None
+) -> None:
+    """Make our split or one of the paper's sizes, and report duplicates that cross it."""
     from uie_unfold.datasets.duplicates import Duplicate, crossing_duplicates
+    from uie_unfold.datasets.shipped import datasets, shipped_split, trained_on
     from uie_unfold.datasets.split import paper_split, write_split
 
-    parts = paper_split(dataset, seed)
+    if shipped and seed is not None:
+        raise UserError("Give --shipped or --seed, not both.")
+    if more and not shipped:
+        raise UserError("A random split is made from one folder.")
+    parts = shipped_split(shipped, [dataset, *more]) if shipped else paper_split(dataset, seed or 0)
     duplicates = crossing_duplicates(parts)
     write_split(parts, output)
     listing = output / "duplicates.csv"
@@ -99,3 +112,8 @@ def split(dataset: Path, output: Path, seed: int) -> None:
     exact = sum(duplicate.exact for duplicate in duplicates)
     say(f"{output}: " + ", ".join(f"{len(pairs)} {part}" for part, pairs in parts.items()))
     say(f"{exact} duplicates and {len(duplicates) - exact} near-duplicates cross it: {listing}")
+    if seen := trained_on(parts["test"], datasets()):
+        say(
+            f"Shipped models were trained on {len(seen)} of the test pictures. To compare with "
+            "those models, use --shipped."
+        )

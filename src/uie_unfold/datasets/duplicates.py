@@ -4,14 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
-from PIL import Image
-
+from uie_unfold.datasets.likeness import SIMILAR, fingerprint, similarities
 from uie_unfold.datasets.pairs import Pair, read_picture
 from uie_unfold.datasets.split import Split
-
-SIMILAR = 0.9
-_SIDE = 17
 
 
 @dataclass(frozen=True)
@@ -24,18 +19,10 @@ class Duplicate:
     exact: bool
 
 
-def _signature(pair: Pair) -> tuple[bytes, np.ndarray]:
-    """A hash of the pixels, and the unit vector of a tiny copy's edges.
-
-    Edges, because all underwater pictures share a bright top and a dark bottom.
-    """
+def _signature(pair: Pair) -> tuple[bytes, bytes]:
+    """A hash of the pixels, and their fingerprint."""
     picture = read_picture(pair.input)
-    tiny = np.asarray(picture.convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
-    edges = np.stack([np.diff(tiny, axis=0).ravel(), np.diff(tiny, axis=1).ravel()])
-    edges -= edges.mean(1, keepdims=True)
-    return hashlib.sha256(picture.tobytes()).digest(), edges.ravel() / (
-        np.linalg.norm(edges) + 1e-6
-    )
+    return hashlib.sha256(picture.tobytes()).digest(), fingerprint(picture)
 
 
 def crossing_duplicates(split: Split) -> list[Duplicate]:
@@ -44,11 +31,11 @@ def crossing_duplicates(split: Split) -> list[Duplicate]:
     found = []
     for earlier, later in combinations(split, 2):
         hashes = {digest: index for index, (digest, _) in enumerate(signatures[earlier])}
-        vectors = np.array([vector for _, vector in signatures[earlier]])
-        for pair, (digest, vector) in zip(split[later], signatures[later], strict=True):
-            similarities, exact = vectors @ vector, digest in hashes
-            index = hashes.get(digest, int(similarities.argmax()))
-            similarity = 1.0 if exact else round(float(similarities[index]), 3)
+        table = similarities(*([own for _, own in signatures[part]] for part in (later, earlier)))
+        for pair, (digest, _), alike in zip(split[later], signatures[later], table, strict=True):
+            exact = digest in hashes
+            index = hashes.get(digest, int(alike.argmax()))
+            similarity = round(float(alike[index]), 3)
             if similarity >= SIMILAR:
                 other = split[earlier][index].name
                 found.append(Duplicate(later, pair.name, earlier, other, similarity, exact))

@@ -1,6 +1,7 @@
 """Find paired pictures in the folder layouts that people download."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,18 +69,32 @@ def subfolder(folder: Path, name: str) -> Path | None:
     )
 
 
-def pictures(folder: Path) -> dict[str, Path]:
+def listed(names: Sequence[str]) -> str:
+    """For a message."""
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+
+
+def pictures_by_stem(folder: Path) -> dict[str, list[Path]]:
     """The pictures directly in `folder`, by lower-case stem."""
     found = defaultdict(list)
     for path in _entries(folder):
         if format_of(path) in PHOTO_SUFFIXES and path.is_file():
             found[path.stem.casefold()].append(path)
-    for first, *others in found.values():
-        if others:
-            raise UserError(f"{first} and {others[0].name} have the same stem. Remove one.")
     if not found:
         raise UserError(f"{folder}: holds no pictures.")
-    return {stem: paths[0] for stem, paths in found.items()}
+    return dict(found)
+
+
+def only(namesakes: list[Path]) -> Path:
+    first, *others = namesakes
+    if others:
+        raise UserError(f"{first} and {others[0].name} have the same stem. Remove one.")
+    return first
+
+
+def pictures(folder: Path) -> dict[str, Path]:
+    """`pictures_by_stem`, where each stem must have just one."""
+    return {stem: only(paths) for stem, paths in pictures_by_stem(folder).items()}
 
 
 def unpaired(folder: Path) -> list[Pair]:
@@ -92,8 +107,7 @@ def pair_folders(inputs: Path, targets: Path, *, prefix: str = "") -> list[Pair]
     left, right = pictures(inputs), pictures(targets)
     for have, other, folder in ((left, right, targets), (right, left, inputs)):
         if lonely := [path.name for stem, path in have.items() if stem not in other]:
-            names = ", ".join(lonely[:5]) + (f" and {len(lonely) - 5} more" if lonely[5:] else "")
-            raise UserError(f"{folder}: has no partner for {names}.")
+            raise UserError(f"{folder}: has no partner for {listed(lonely)}.")
     return [Pair(prefix + path.stem, path, right[stem]) for stem, path in left.items()]
 
 
@@ -113,21 +127,33 @@ def euvp_subsets(folder: Path) -> dict[str, list[Pair]]:
     return {path.name: own_pairs(path, prefix=f"{path.name}_") for path in subsets}
 
 
-def training_pairs(folder: Path) -> list[Pair]:
-    """A split dataset's `train` pairs, or every pair of a downloaded one but EUVP's test set."""
-    pairs = own_pairs(subfolder(folder, "train") or folder)
-    pairs = pairs or [pair for subset in euvp_subsets(folder).values() for pair in subset]
+def _all_subsets(folder: Path) -> list[Pair]:
+    return [pair for subset in euvp_subsets(folder).values() for pair in subset]
+
+
+def _some(pairs: list[Pair], folder: Path) -> list[Pair]:
     if not pairs:
         layouts = ", ".join(f"{inputs}/ + {targets}/" for inputs, targets in LAYOUTS)
         raise UserError(f"{folder}: no paired pictures found. The known layouts are {layouts}.")
     return pairs
 
 
+def every_pair(folder: Path) -> list[Pair]:
+    """Of all its parts and subsets."""
+    parts = [folder, *(subfolder(folder, n) for n in ("train", "val", "test", "test_samples"))]
+    pairs = [pair for part in parts if part for pair in own_pairs(part)]
+    return _some(pairs + _all_subsets(folder), folder)
+
+
+def training_pairs(folder: Path) -> list[Pair]:
+    """A split dataset's `train` pairs, or every pair of a downloaded one but EUVP's test set."""
+    return _some(own_pairs(subfolder(folder, "train") or folder) or _all_subsets(folder), folder)
+
+
 def evaluation_pairs(folder: Path) -> list[Pair]:
     """A dataset's test pairs; failing that all its pairs, or its pictures without references."""
     folder = subfolder(folder, "test") or subfolder(folder, "test_samples") or folder
-    pairs = own_pairs(folder) or [p for subset in euvp_subsets(folder).values() for p in subset]
-    return pairs or unpaired(folder)
+    return own_pairs(folder) or _all_subsets(folder) or unpaired(folder)
 
 
 def _entries(folder: Path) -> list[Path]:

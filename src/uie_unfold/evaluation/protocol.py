@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ LABELS = {
 }
 
 
+class Shown(NamedTuple):
+    """One picture of a report or a figure."""
+
+    name: str
+    pixels: np.ndarray
+    scores: dict[str, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
     size: int | None = SIZE  # None for each picture's own
@@ -56,6 +65,16 @@ class Protocol:
         if pair.target and result.shape != observed.shape:
             raise UserError(f"{method.paths[pair]}: has another size. Leave out --native.")
         return result
+
+    def side_by_side(
+        self, pair: Pair, evaluations: "Sequence[Evaluation]", *, show_input: bool
+    ) -> list[Shown]:
+        """The input, each method's result and the reference."""
+        observed, target = self.pictures(pair)
+        shown = [Shown("input", observed, {})] if show_input else []
+        for one in evaluations:
+            shown.append(Shown(one.name, self.result(one.method, pair, observed), one.scores[pair]))
+        return shown if target is None else [*shown, Shown("reference", target, {})]
 
     def score(self, result: np.ndarray, target: np.ndarray | None) -> dict[str, float]:
         scores: dict[str, float] = {}
@@ -96,6 +115,10 @@ class Scores:
     def metrics(self) -> list[str]:
         return list(next(iter(self.scores.values())))
 
+    def ranked(self) -> list[Pair]:
+        """From worst to best, by the first metric."""
+        return sorted(self.scores, key=lambda pair: self.scores[pair][self.metrics[0]])
+
     def _values(self, metric: str) -> np.ndarray:
         return np.array([scores[metric] for scores in self.scores.values()])
 
@@ -132,7 +155,7 @@ def evaluate(
     methods: Mapping[str, Method | Saved],
     pairs: Iterable[Pair],
     protocol: Protocol,
-    keep: Callable[[str, Pair, np.ndarray], None] = lambda *_: None,
+    keep: Callable[[str, Pair, np.ndarray], None] | None = None,
 ) -> list[Evaluation]:
     """`keep` is given each method's name, and its result for each pair."""
     evaluations = [Evaluation({}, name, method) for name, method in methods.items()]
@@ -140,6 +163,7 @@ def evaluate(
         observed, target = protocol.pictures(pair)
         for evaluation in evaluations:
             result = protocol.result(evaluation.method, pair, observed)
-            keep(evaluation.name, pair, result)
+            if keep:
+                keep(evaluation.name, pair, result)
             evaluation.scores[pair] = protocol.score(result, target)
     return evaluations

@@ -41,13 +41,8 @@ def write_report(
     """Rows run from worst to best by the first method's first metric."""
     lead = evaluations[0]
     rows = []
-    for pair in sorted(lead.scores, key=lambda pair: lead.scores[pair][lead.metrics[0]])[:PICTURED]:
-        observed, target = protocol.pictures(pair)
-        cells = [("input", observed, dict[str, float]())] if show_input else []
-        cells += [
-            (e.name, protocol.result(e.method, pair, observed), e.scores[pair]) for e in evaluations
-        ]
-        cells += [] if target is None else [("reference", target, {})]
+    for pair in lead.ranked()[:PICTURED]:
+        cells = protocol.side_by_side(pair, evaluations, show_input=show_input)
         rows.append((pair.name, [(name, _embedded(p), scores) for name, p, scores in cells]))
     templates = Environment(loader=PackageLoader("uie_unfold.evaluation", "."), autoescape=True)
     page = templates.get_template("report.html").render(

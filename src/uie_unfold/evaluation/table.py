@@ -44,7 +44,7 @@ class Table:
 
 def _ranked(metric: str, cells: Sequence[Cell | None]) -> list[int | None]:
     """Each cell's place, from 0 for the best. What prints alike ranks alike."""
-    means = [cell and round(cell.mean, 3) for cell in cells]
+    means = [None if cell is None else round(cell.mean, 3) for cell in cells]
     order = sorted({mean for mean in means if mean is not None}, reverse="↑" in LABELS[metric])
     return [None if mean is None else order.index(mean) for mean in means]
 

@@ -17,7 +17,7 @@ from uie_unfold.errors import UserError
 from uie_unfold.models.loading import model_path, open_session
 from uie_unfold.models.runtime import NOT_A_MODEL, Session
 
-FORMAT_KEY, KIND_KEY = "uie-unfold.version", "uie-unfold.kind"
+FORMAT_KEY, KIND_KEY, CONFIG_KEY = "uie-unfold.version", "uie-unfold.kind", "uie-unfold.config"
 FORMAT_VERSION = 2
 INPUT = "image"
 OUTPUTS = ("prior", "stage1", "stage2", "stage3")

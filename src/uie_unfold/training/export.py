@@ -13,6 +13,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from uie_unfold.models.model import (
+    CONFIG_KEY,
     FORMAT_KEY,
     FORMAT_VERSION,
     INPUT,
@@ -87,6 +88,6 @@ def export_onnx(network: nn.Module, config: TrainingConfig, *, half: bool = Fals
     model = traced(network, {INPUT: torch.zeros(1, 3, described.side, described.side)}, OUTPUTS)
     if half:
         _halve(model.graph)
-    notes = {FORMAT_KEY: str(FORMAT_VERSION), "uie-unfold.config": json.dumps(asdict(config))}
+    notes = {FORMAT_KEY: str(FORMAT_VERSION), CONFIG_KEY: json.dumps(asdict(config))}
     onnx.helper.set_model_props(model, notes | {KIND_KEY: described.kind})
     return model.SerializeToString()

@@ -13,7 +13,9 @@ class Restorer(nn.Module):
     """Maps (batch, 3, height, width) sRGB in [0, 1] to the same, differentiably, at any size.
 
     `weights` is a shipped model's name, a weights file or a run's folder. `network` is the
-    `UnfoldingNetwork` inside, which sees pictures of `side` × `side`. It starts in `eval` mode.
+    `UnfoldingNetwork` inside, which sees a thumbnail of `side` × `side`. One that returns pixels
+    gives its own output for pictures within the sizes that it was trained at. It starts in `eval`
+    mode.
     """
 
     def __init__(self, weights: str | os.PathLike[str] = "default") -> None:
@@ -30,7 +32,8 @@ class Restorer(nn.Module):
                 f"Expected (batch, 3, height, width) floats in [0, 1], got {pictures.dtype} "
                 f"{tuple(pictures.shape)}."
             )
-        if self.kind == "pixels" and pictures.shape[2:] == (self.side, self.side):
+        trained_size = all(self.side <= side <= self.config.size for side in pictures.shape[2:])
+        if self.kind == "pixels" and trained_size:
             return self.network(pictures).stage3.clamp(0, 1)
         thumbnails = shrink(pictures, self.side, self._sampled_side, self.kind)
         return enlarge(pictures, thumbnails, self.network(thumbnails).stage3, self.kind)
