@@ -13,7 +13,7 @@ from uie_unfold.correction.colorspace import ColorSpace
 from uie_unfold.correction.jit import FLOAT32
 from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
 from uie_unfold.correction.orientation import as_stored, is_sideways, upright
-from uie_unfold.correction.step import Step, common_shape
+from uie_unfold.correction.step import UNCHANGED, Step, common_shape
 from uie_unfold.correction.thumbnail import Picture
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def settled(correction: "Correction", picture: Picture) -> list[Step]:
 
 def _kept_noise(correction: "Correction", steps: list[Step]) -> np.ndarray:
     """Detail, and bringing 12-bit samples to their full range, do not count as gain."""
-    steps = steps[: len(correction.steps)][-len(correction.at_full_range().steps) :]
+    steps = [UNCHANGED if step.fills_range else step for step in steps[: len(correction.steps)]]
     shape = common_shape(*steps)
     gains = reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
     return denoise.kept_noise(gains, correction.denoise)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uie_unfold.correction.step import WHOLE, Window
+from uie_unfold.correction.step import TWELVE_BITS, WHOLE, Window
 from uie_unfold.correction.thumbnail import Picture
 
 SAMPLES = 2  # along each side of a thumbnail's pixel
@@ -13,7 +13,6 @@ _RIM = 0.1  # the least share of the frame's rim that a border takes
 _BAR = 0.7  # of a bar's length is blank, or half as much where it has text
 _CRISP = 0.35  # just inside a mask, the scene is this far from blank, beside its median
 _LEAST_SCENE = 0.02  # of the frame
-_TWELVE_BITS = 65535 / 4095
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,8 @@ def find_scene(picture: Picture, side: int) -> Scene:
     small, gain = picture.sample(side, WHOLE, SAMPLES), 1.0
     # Machine cameras store 12 bits in the low end of 16.
     wide = picture.planes[0].dtype.str[1:] == "u2" and not picture.yuv
-    if wide and small[..., :3].max() * _TWELVE_BITS <= 1.001:
-        gain = _TWELVE_BITS
+    if wide and small[..., :3].max() * TWELVE_BITS <= 1.001:
+        gain = TWELVE_BITS
 
     def scaled(small: np.ndarray) -> np.ndarray:
         if gain != 1:

@@ -13,6 +13,7 @@ IDENTITY = np.eye(3, 4, dtype=np.float32)
 MATRIX = IDENTITY.size
 SOFTNESS = 0.3  # of the networks that return curves, and of edits that would clip
 GAMMA = 2.2  # turns a gain on light into a gain on sRGB values
+TWELVE_BITS = 65535 / 4095  # the gain on 12 bits that are stored in the low end of 16
 BLOWN = 0.92  # from here to 1, a camera's channel says less and less about the light
 TINY = 1e-6  # keeps the toe and the shoulder from dividing 0 by 0
 # For shadows and −highlights; the tone curve rises within them.
@@ -100,8 +101,9 @@ class Step:
         return unbent and bool((self.matrices == IDENTITY).all())
 
     @property
-    def only_scales(self) -> bool:
-        return self.is_plain and bool((self.matrices == self.matrices.flat[0] * IDENTITY).all())
+    def fills_range(self) -> bool:
+        """Whether it is the gain on 12-bit samples, which is far beyond any slider's."""
+        return self.is_plain and bool((self.matrices == TWELVE_BITS * IDENTITY).all())
 
     def map_grids(self, change: Callable[[np.ndarray], np.ndarray]) -> "Step":
         """With `change` applied to each array whose first two axes are the grid's."""

@@ -34,9 +34,8 @@ def parts(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _step(stored: dict[str, Any]) -> Step:
     level = Level(*map(float, stored["level"])) if "level" in stored else None
-    return Step(
-        **{**stored, "linear": "linear" in stored and bool(stored["linear"]), "level": level}
-    )
+    numbers = {name: float(stored[name]) for name in ("softness", "shadows", "highlights")}
+    return Step(**{**stored, **numbers, "linear": bool(stored.get("linear")), "level": level})
 
 
 def to_json(values: Mapping[str, Any]) -> str:
@@ -73,15 +72,16 @@ def from_json(text: str | bytes, path: object) -> dict[str, Any]:
     foreign = f"{path}: not a saved correction:"
     try:
         stored = json.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{foreign} it is not JSON, or is cut off ({error}).") from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise UserError(f'{foreign} its "format" is not "{FORMAT}".')
     try:
         if stored["version"] > FORMAT_VERSION:
             raise UserError(f"{path}: was saved by a newer uie-unfold. Upgrade to open it.")
-        return _checked(stored)
+        with np.errstate(over="raise"):
+            return _checked(stored)
     except KeyError as error:
         raise UserError(f"{path}: is a damaged correction. It has no {error}.") from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ArithmeticError) as error:
         raise UserError(f"{path}: is a damaged correction. {error}") from error

@@ -18,6 +18,7 @@ from uie_unfold.correction.step import (
     GAMMA,
     IDENTITY,
     SOFTNESS,
+    TWELVE_BITS,
     UNCHANGED,
     WHOLE,
     Step,
@@ -140,12 +141,16 @@ class Correction:
 
     def after_gain(self, gain: float) -> "Correction":
         """For samples that take this gain to fill their range, as 12 bits in 16 do."""
-        return self if gain == 1 else Correction.uniform(gain * IDENTITY).then(self)
+        if gain == 1:
+            return self
+        others = [step for step in self.steps if not step.is_identity]
+        return replace(self, steps=[Step(gain * UNCHANGED.matrices), *others])
 
     def at_full_range(self) -> "Correction":
-        """Without the step that `after_gain` adds."""
-        scales = len(self.steps) > 1 and self.steps[0].only_scales
-        return replace(self, steps=self.steps[1:]) if scales else self
+        """Without the step that `after_gain` adds for 12-bit samples."""
+        if not self.steps[0].fills_range:
+            return self
+        return replace(self, steps=self.steps[1:] or [UNCHANGED])
 
     def placed(self, window: Window) -> "Correction":
         """For a larger frame, of which this one's is the `window`."""
@@ -219,6 +224,8 @@ class Correction:
         edit = edit.changed(**sliders)
         if edit == UNEDITED:
             return self
+        if edit.strength and self.steps[0].fills_range:  # which is no part of the look
+            return self.at_full_range().adjusted(edit).after_gain(TWELVE_BITS)
         scaled = self
         if edit.strength != 1:
             unchanged = replace(Correction.identity(), wraps=self.wraps).turned(self.orientation)

@@ -46,6 +46,13 @@ class Session:
             self._session = onnxruntime.InferenceSession(serialized, options, [PROVIDERS[device]])
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise UserError(f"{name}: {NOT_A_MODEL}") from error
+        # Where a device fails, ONNX Runtime moves to the CPU, at the start or in any later run.
+        if PROVIDERS[device] not in self._session.get_providers():
+            raise UserError(
+                f"ONNX Runtime could not start its {device} device. Install the driver and the "
+                "libraries that its build needs, or use the cpu device."
+            )
+        self._session.disable_fallback()
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
 
