@@ -1,10 +1,12 @@
 """Make and read small clips with ffmpeg."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 
 from tests.support import ffmpeg, pixels, probe, save_dive
+from uie_unfold.media.boxes import box, boxes, inside, places
 
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
 
@@ -46,3 +48,22 @@ def assert_same_packets(first, second, selector):
     assert data
     assert data == new_data
     np.testing.assert_allclose(times, new_times, atol=0.002)
+
+
+def with_index(path, change, samples=b""):
+    """Change the payload of an MP4's index. `change` also gets the offset of `samples`."""
+    data = path.read_bytes()
+    index = change(inside(data, b"moov"), len(data) + 8)
+    # The new one goes at the end, so that the pictures stay where it says they are.
+    old = next(place for place in places(io.BytesIO(data)) if place.kind == b"moov")
+    data = data[: old.start + 4] + b"free" + data[old.payload :]
+    path.write_bytes(data + box(b"mdat", samples) + box(b"moov", index))
+    return path
+
+
+def traks(path):
+    return [p for kind, p in boxes(inside(Path(path).read_bytes(), b"moov")) if kind == b"trak"]
+
+
+def notes_of(uie, *arguments):
+    return uie("enhance", *arguments, "--overwrite", "--json").json["files"][0]["notes"]

@@ -218,6 +218,30 @@ def test_a_tag_that_is_not_utf8_is_no_obstacle(uie):
     assert copy(uie, "a.mkv")["status"] == "enhanced"
 
 
+@pytest.mark.parametrize(
+    ("size", "coded", "options", "wanted"),
+    [
+        ((192, 108), H264, ["--size", 104], (104, 60)),
+        ((192, 108), "-c:v mpeg2video -pix_fmt yuv422p", ["--size", 90], (90, 52)),
+        ((108, 192), H264, ["--size", 90], (50, 88)),
+        ((192, 108), H264, ["--size", 104, "--codec", "prores"], (104, 60)),
+        ((160, 90), "-c:v prores_ks", ["--codec", "h264"], (160, 92)),
+        ((161, 91), "-c:v ffv1 -pix_fmt yuv444p", [], (162, 92)),
+        ((160, 90), "-c:v prores_ks", ["--codec", "prores"], (160, 90)),
+    ],
+)
+def test_an_interlaced_clip_takes_any_size_and_keeps_its_fields(uie, size, coded, options, wanted):
+    fields = "-vf format=yuv444p,geq=lum=60+100*mod(Y\\,2):cb=128:cr=128,setfield=tff"
+    fields += " -flags +ildct+ilme -top 1"
+    source = clip("a.mkv", f"{coded} {fields} -q:v 1 -an", seconds=0.1, size=size)
+    uie("enhance", source, "-o", "b.mov", "--strength", 0, *options)
+    frame = probe("b.mov", "-select_streams", "v", "-show_frames")["frames"][1]
+    assert (frame["width"], frame["height"]) == wanted
+    assert (frame["interlaced_frame"], frame["top_field_first"]) == (1, 1)
+    rows = first_frame("b.mov")[:-2].mean((1, 2))
+    assert (rows[1::2] - rows[::2]).min() > 90
+
+
 def test_interlacing_that_hevc_drops_is_named(uie):
     source = clip("a.mts", f"{H264} -vf setfield=tff -flags +ildct+ilme -f mpegts", seconds=0.3)
     assert "interlaced" in str(copy(uie, source, "--codec", "hevc")["notes"])

@@ -108,8 +108,8 @@ def _numbers(cells: dict[int, list[str]]) -> np.ndarray:
 
 
 def _check_range(cells: dict[int, list[str]], within: np.ndarray, what: str) -> None:
-    for (line, three), good in zip(cells.items(), within.all(1), strict=True):
-        if not good:
+    for (line, three), good in zip(cells.items(), within, strict=True):
+        if not good.all():
             raise UserError(f"line {line} has {', '.join(three)}, which is outside {what}")
 
 

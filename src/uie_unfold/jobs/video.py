@@ -25,6 +25,15 @@ def corrections(
     clip: Clip, frames: Iterator[av.VideoFrame], form: FrameFormat, settings: Settings
 ) -> Iterator[tuple[av.VideoFrame, Correction]]:
     """Each frame with its Correction, before the user's adjustments."""
+    for frame, correction in _as_if_flat(clip, frames, form, settings):
+        if clip.projection.is_tiled:  # both eyes, or all of a cube's faces, must agree
+            correction = correction.averaged()
+        yield frame, correction.wrapped() if clip.projection.wraps else correction
+
+
+def _as_if_flat(
+    clip: Clip, frames: Iterator[av.VideoFrame], form: FrameFormat, settings: Settings
+) -> Iterator[tuple[av.VideoFrame, Correction]]:
     if settings.correction:
         sensor = replace(form, source_size=clip.size).sensor  # the frames may have been shrunk
         return zip(frames, repeat(settings.correction.on(sensor)))
@@ -55,7 +64,7 @@ def enhance_video(
         open_clip(source) as clip,
         ClipWriter(clip, path, name, encoding, start, end, remove_location=private) as writer,
     ):
-        frames = clip.frames(start, end, writer.carry, longest=settings.size)
+        frames = clip.frames(start, end, writer.carry, longest=settings.size, rows=encoding.rows)
         first = next(frames, None)
         if first is None:
             where = " between --start and --end" if start or end < clip.duration else ""

@@ -34,8 +34,8 @@ def _degrees(records: dict[int, bytes], first: int) -> float:
     )
 
 
-def camera_of(packet: bytes) -> Camera | None:
-    """From a key frame's packet."""
+def camera_of(packet: bytes, seconds: float = 0.0) -> Camera | None:
+    """From a key frame's packet, for a clip that starts that much later."""
     # H.264 breaks up runs of zeros with a 3.
     block = packet.replace(b"\0\0\3", b"\0\0").partition(_MARK)[2]
     if not block:
@@ -49,6 +49,7 @@ def camera_of(packet: bytes) -> Camera | None:
     tags = {name.lower(): text for name, text in names.items()}
     descriptions = [xmp.description("tiff", "http://ns.adobe.com/tiff/1.0/", names)]
     if taken := _taken(records):
+        taken += timedelta(seconds=round(seconds))
         tags["creation_time"] = taken.astimezone(UTC).isoformat()
         original = {"DateTimeOriginal": taken.isoformat()}
         descriptions.append(xmp.description("exif", "http://ns.adobe.com/exif/1.0/", original))

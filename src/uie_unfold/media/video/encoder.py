@@ -7,6 +7,7 @@ import av
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.video.frames import FrameFormat
+from uie_unfold.media.video.shape import FIELD_ROWS
 
 QUALITY = 90
 PRESET = "veryfast"
@@ -34,6 +35,11 @@ class Encoding:
         if codec is None or codec.type != "video":
             raise UserError(f"there is no video encoder named {name}. Try h264, hevc or prores.")
         return codec
+
+    def rows(self, frame: av.VideoFrame) -> int:
+        """What the height must be a multiple of, if the frame is interlaced."""
+        is_h264 = self.encoder(FrameFormat.of(frame)).canonical_name == "h264"
+        return FIELD_ROWS if is_h264 else 2
 
     def adapt(self, form: FrameFormat) -> FrameFormat:
         if self.encoder(form).canonical_name == "prores":

@@ -1,19 +1,58 @@
-"""The metadata of MP4 and MOV files that FFmpeg drops or moves, copied as the boxes that it is."""
+"""The metadata of MP4 and MOV files that FFmpeg drops or moves, read as the boxes that it is."""
 
-from dataclasses import dataclass, field
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from uie_unfold.errors import UserError
-from uie_unfold.media.boxes import XMP_UUID, box, boxes, inside, joined, places
+from uie_unfold.media.boxes import XMP_UUID, boxes, inside, joined, places
 
 Boxes = list[tuple[bytes, bytes]]
 
-_METADATA = (b"udta", b"meta", b"uuid")
+METADATA = (b"udta", b"meta", b"uuid")
+SAMPLE_TABLE = (b"mdia", b"minf", b"stbl")  # within a track
 _STRUCTURE = b"ftyp styp mdat moof mfra sidx ssix free skip wide pdin prft emsg".split()
 _REWRITTEN = (b"chpl", b"free", b"hnti", b"hinf")  # chapters, padding and streaming hints
 _PICTURE_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
 _OF_THE_ENCODING = b"PROF"  # the start of the UUID of Sony's list of codecs and rates
 _LARGEST = 256 << 20  # bytes in a box that is not the pictures and sound
+_VISUAL_FIELDS = 78  # bytes of a video's sample description, before its boxes
+
+
+@dataclass(frozen=True)
+class Trak:
+    """The payload of a track's box. It is empty for the tracks of other containers."""
+
+    payload: bytes = b""
+
+    @property
+    def id(self) -> int:
+        header = inside(self.payload, b"tkhd")
+        return int.from_bytes(header[20:24] if header[:1] == b"\1" else header[12:16])
+
+    @property
+    def descriptions(self) -> bytes:
+        """The payload of the box that says what its samples are."""
+        return inside(self.payload, *SAMPLE_TABLE, b"stsd")
+
+    @property
+    def format(self) -> bytes:
+        """Such as b"tmcd"."""
+        return self.descriptions[12:16]
+
+    @property
+    def visual_boxes(self) -> bytes:
+        return inside(self.descriptions[8:], self.format)[_VISUAL_FIELDS:]
+
+    @property
+    def changes_description(self) -> bool:
+        """Whether any of its samples has another description than the first."""
+        runs = inside(self.payload, *SAMPLE_TABLE, b"stsc")[8:]
+        return any(n != 1 for (n,) in struct.iter_unpack(">8xI", runs[: len(runs) // 12 * 12]))
+
+    def extension(self, uuid: bytes) -> bytes:
+        found = (payload for kind, payload in boxes(self.payload) if kind == b"uuid")
+        return next((payload[len(uuid) :] for payload in found if payload.startswith(uuid)), b"")
 
 
 @dataclass
@@ -24,12 +63,8 @@ class Movie:
     of_movie: Boxes = field(default_factory=list)
     of_video: Boxes = field(default_factory=list)
     xmp: bytes | None = None
-    formats: list[bytes] = field(default_factory=list)  # each track's, such as b"tmcd"
+    traks: dict[int, Trak] = field(default_factory=dict)  # by their IDs
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def size(self) -> int:
-        return len(joined(self.of_movie + self.of_video))
 
     @property
     def has_makers_data(self) -> bool:
@@ -37,6 +72,22 @@ class Movie:
         kinds = [kind for kind, _ in boxes(inside(joined(self.of_movie), b"udta"))]
         return bool(self.around) or any(
             k not in (b"meta", b"loci", b"XMP_") and k[0] != 0xA9 for k in kinds
+        )
+
+    def changed(
+        self, change: Callable[[bytes], bytes], of_xmp: Callable[[bytes], bytes]
+    ) -> "Movie":
+        """With `change`, which keeps a payload's length, made to each box but XMP's."""
+
+        def each(found: Boxes) -> Boxes:
+            changes = {b"udta": lambda payload: joined(each(boxes(payload))), b"XMP_": of_xmp}
+            return [(kind, changes.get(kind, change)(payload)) for kind, payload in found]
+
+        return replace(
+            self,
+            around=each(self.around),
+            of_movie=each(self.of_movie),
+            of_video=each(self.of_video),
         )
 
     def _kept(self, found: Boxes) -> Boxes:
@@ -73,7 +124,7 @@ def _name(kind: bytes) -> str:
 
 
 def read_movie(path: Path, video: int) -> Movie:
-    """`video` is the number of the track that is enhanced."""
+    """`video` is the ID of the track that is enhanced."""
     movie = Movie()
     with path.open("rb") as stream:
         length = path.stat().st_size
@@ -83,7 +134,7 @@ def read_movie(path: Path, video: int) -> Movie:
             if kind == b"sefd":
                 movie.notes.append("Samsung's trailer (slow-motion and other data) was left out")
                 continue
-            if kind not in (b"moov", *_METADATA) or end > length or end - start > _LARGEST:
+            if kind not in (b"moov", *METADATA) or end > length or end - start > _LARGEST:
                 movie.notes.append("the camera's own data after the recording was left out")
                 break
             stream.seek(start)
@@ -92,41 +143,9 @@ def read_movie(path: Path, video: int) -> Movie:
                 movie.around += movie._kept([(kind, payload)])
                 continue
             children = boxes(payload)
-            movie.of_movie = movie._kept([child for child in children if child[0] in _METADATA])
-            for index, track in enumerate(payload for kind, payload in children if kind == b"trak"):
-                movie.formats.append(inside(track, b"mdia", b"minf", b"stbl", b"stsd")[12:16])
-                if index == video:
-                    movie.of_video = movie._kept([c for c in boxes(track) if c[0] in _METADATA[:2]])
+            movie.of_movie = movie._kept([child for child in children if child[0] in METADATA])
+            traks = (Trak(payload) for kind, payload in children if kind == b"trak")
+            movie.traks = {trak.id: trak for trak in traks}
+            of_video = boxes(movie.traks.get(video, Trak()).payload)
+            movie.of_video = movie._kept([child for child in of_video if child[0] in METADATA[:2]])
     return movie
-
-
-def finish_movie(path: Path, movie: Movie | None, xmp: bytes) -> None:
-    """Put an input's boxes in place of the tags that FFmpeg wrote, and `xmp` at the end.
-
-    Those tags must take at least `movie.size` and 16 bytes, so that no picture has to move.
-    """
-    with path.open("rb+") as stream:
-        if movie:
-            place = next(place for place in places(stream) if place.kind == b"moov")
-            stream.seek(place.payload)
-            written = boxes(stream.read(place.end - place.payload))
-            rebuilt = box(b"moov", joined(_with_metadata(written, movie)))
-            spare = place.end - place.start - len(rebuilt) - 8
-            if spare < 0:
-                raise UserError("has more metadata than could be carried over.")
-            stream.seek(place.start)
-            stream.write(rebuilt + box(b"free", bytes(spare)))
-        stream.seek(0, 2)
-        stream.write(joined([*(movie.around if movie else []), (b"uuid", XMP_UUID + xmp)]))
-
-
-def _with_metadata(written: Boxes, movie: Movie) -> Boxes:
-    children = [child for child in written if child[0] not in _METADATA]
-    first = next(index for index, (kind, _) in enumerate(children) if kind == b"trak")
-    track = [child for child in boxes(children[first][1]) if child[0] not in _METADATA[:2]]
-    children[first] = b"trak", joined(track + movie.of_video)
-    chapters = joined([c for c in boxes(inside(joined(written), b"udta")) if c[0] == b"chpl"])
-    user = chapters + b"".join(payload for kind, payload in movie.of_movie if kind == b"udta")
-    return (
-        children + [(b"udta", user)] * bool(user) + [c for c in movie.of_movie if c[0] != b"udta"]
-    )

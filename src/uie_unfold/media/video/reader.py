@@ -4,18 +4,20 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 
 import av
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.video import demux
 from uie_unfold.media.video.damage import Damage, Excerpt
 from uie_unfold.media.video.decode import Decoder
 from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.movie import Movie, Trak, read_movie
+from uie_unfold.media.video.projection import XML_TAG, XML_UUID, Projection, projection_of
 from uie_unfold.media.video.shape import Shape
 
 _MAX_PIXELS = 8192 * 8192
@@ -58,9 +60,18 @@ class Clip:
         self.time_base = exact(self.video.time_base)
         self.notes: list[str] = []
         self.opening = b""  # the start of the first key frame's packet
+        self.opening_time = 0.0
+        self.projection = Projection()  # known from the first of `frames`
         self.promised = (container.duration or 0) / av.time_base  # by its header
         self._begun = False
         self.damage = Damage(self)
+
+    @cached_property
+    def movie(self) -> Movie | None:
+        return read_movie(self.path, self.video.id) if self.kind == "mov" else None
+
+    def trak(self, stream: Stream) -> Trak:
+        return self.movie.traks.get(stream.id, Trak()) if self.movie else Trak()
 
     @property
     def _joined(self) -> bool:
@@ -117,19 +128,29 @@ class Clip:
         other: Other = lambda packet: None,
         *,
         longest: int | None = None,
+        rows: Callable[[av.VideoFrame], int] = lambda frame: 2,
     ) -> Iterator[av.VideoFrame]:
         """Every frame that decodes, from `start` to before `end`, all of the first one's shape.
 
-        Other tracks' packets go to `other`.
+        Other tracks' packets go to `other`. `longest` and `rows` are those of `Shape`.
         """
         shape = None
         # After a recovery point or an open group's key frame, frames still lean on earlier ones.
         for frame in self._decode(start, end, other, groups=2):
             if (start - 1e-6 if start else -math.inf) <= self.time(frame) < end - 1e-6:
-                shape = shape or Shape(frame, self.pixel, longest)
+                if shape is None:
+                    shape = Shape(frame, self.pixel, longest, rows(frame))
+                    self.projection = self._projection(frame)
                 yield shape.fitted(frame, self.pixel)
+        if shape and shape.padded:
+            self.notes.append("was padded to {}×{}, as its codec needs".format(*shape.padded))
         if shape and shape.changed:
             self.notes.append("changes its size or shape; later parts were fitted into the first's")
+
+    def _projection(self, frame: av.VideoFrame) -> Projection:
+        trak = self.trak(self.video)
+        xml = trak.extension(XML_UUID) or self.video.metadata.get(XML_TAG, "").encode()
+        return projection_of(frame, trak.visual_boxes, xml)
 
     def _decode(
         self,
@@ -152,7 +173,9 @@ class Clip:
                     return
                 # A cut-off packet can't be decoded, and takes the frames in the decoder with it.
                 elif not (packet.is_corrupt and self.kind == "mov"):
-                    self.opening = self.opening or bytes(packet)[:_HEADERS]
+                    if not self.opening:
+                        self.opening = bytes(packet)[:_HEADERS]
+                        self.opening_time = self.when(packet) or 0.0
                     yield packet
 
         decoder = Decoder(self.video, self.rate, damaged, timed=self.kind != "avi", ahead=ahead)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -11,10 +12,13 @@ from av.container import OutputContainer
 from av.filter import Graph
 from av.stream import Disposition, Stream
 
+from uie_unfold.media.location import has_coordinates
 from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.movie import Trak
 
-# Data tracks that FFmpeg's MP4 and MOV writer labels correctly, by their handler's name.
-_TELEMETRY = "GoPro MET"
+# Cameras' data tracks: GoPro's, DJI's two, Sony's, Apple's, and Google's for 360° cameras.
+_GOPRO = b"gpmd"
+_CAMERA_DATA = (_GOPRO, b"djmd", b"dbgi", b"rtmd", b"mebx", b"camm")
 # FFmpeg puts other sound in MP4 too, but phones and editors don't play it.
 _MP4_SOUND = ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus")
 _BLANK = "".join(map(chr, range(33)))  # a name may start with its length
@@ -45,10 +49,24 @@ def has_sound(stream: Stream) -> bool:
     return isinstance(context, av.AudioCodecContext) and context.sample_rate > 0
 
 
-def can_copy(stream: Stream, muxer: str) -> bool:
+def is_lasting(stream: Stream, form: bytes) -> bool:
+    """Whether each packet holds until the next, so that an excerpt may have a part of its time.
+
+    One of GoPro's is a second of readings, whose own times would be thrown out.
+    """
+    return stream.type == "subtitle" or (stream.type == "data" and form != _GOPRO)
+
+
+def header_has_coordinates(stream: Stream) -> bool:
+    """Vorbis keeps tags of its own, with what its decoder needs."""
+    header = (stream.codec_context and stream.codec_context.extradata) or b""
+    return any(has_coordinates(text.decode()) for text in re.findall(rb"[ -~]{8,}", header))
+
+
+def can_copy(stream: Stream, trak: Trak, muxer: str) -> bool:
     """Ask the muxer itself, by writing a header to memory."""
     if stream.type == "data":
-        return muxer != "matroska" and _TELEMETRY in stream.metadata.get("handler_name", "")
+        return muxer != "matroska" and trak.format in _CAMERA_DATA and not trak.changes_description
     if stream.type == "video":
         return False  # it would still show the old colours
     if stream.type == "attachment":
@@ -74,8 +92,8 @@ class Track:
 
     def __init__(self, source: Stream, output: OutputContainer) -> None:
         self.stream = self._add(source, output)
-        self.stream.metadata.update(source.metadata)
         self.stream.disposition = Disposition(source.disposition)
+        self.is_empty = True
         self._last = -math.inf
 
     def _is_late(self, time: int | None) -> bool:
@@ -93,17 +111,32 @@ class Track:
             return
         ticks = round(shift / exact(packet.time_base))
         packet.pts, packet.dts = (t if t is None else t - ticks for t in (packet.pts, packet.dts))
-        if self.stream.type == "subtitle" and (packet.pts or 0) < 0:  # it is already showing
-            packet.duration, packet.pts, packet.dts = (
-                (packet.duration or 0) + (packet.pts or 0),
-                0,
-                0,
-            )
-        packet.stream = self.stream
+        packet.stream, self.is_empty = self.stream, False
         yield packet
 
     def finish(self) -> list[av.Packet]:
         return []
+
+
+class DataTrack(Track):
+    """FFmpeg can label no camera's data but GoPro's, so `amend_movie` does that afterwards."""
+
+    def _add(self, source: Stream, output: OutputContainer) -> Stream:
+        if output.format.name == "mov":
+            return super()._add(source, output)
+        stream = output.add_data_stream("bin_data")  # the only kind that FFmpeg puts in MP4
+        stream.time_base = exact(source.time_base)
+        return stream
+
+
+def trim(packet: av.Packet, start: float, end: float) -> None:
+    """Shorten its time to what lies between those seconds."""
+    if packet.pts is None or not packet.duration:
+        return
+    unit = exact(packet.time_base)
+    first = round(max(packet.pts, start / unit))
+    last = round(min(packet.pts + packet.duration, end / unit))
+    packet.pts, packet.dts, packet.duration = first, first, max(last - first, 1)
 
 
 class ConvertedAudio(Track):
