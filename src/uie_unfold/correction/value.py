@@ -16,7 +16,6 @@ from uie_unfold.correction.orientation import Sensor, as_stored, upright
 from uie_unfold.correction.pixels import apply_packed, settled
 from uie_unfold.correction.step import (
     GAMMA,
-    IDENTITY,
     SOFTNESS,
     TWELVE_BITS,
     UNCHANGED,

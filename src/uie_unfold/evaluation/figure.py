@@ -1,6 +1,6 @@
 """Inputs, results and references side by side, with scores and a zoomed inset (figs. 6 to 8)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.ndimage import sobel, uniform_filter
 
 from uie_unfold.datasets.pairs import Pair, listed
 from uie_unfold.errors import UserError
-from uie_unfold.evaluation.protocol import Evaluation, Protocol, Results
+from uie_unfold.evaluation.protocol import Evaluation, Protocol, Results, Shown
 from uie_unfold.files import atomic
 from uie_unfold.jobs.sheets import sheet_of
 
@@ -62,11 +62,16 @@ def _panel(pixels: np.ndarray, box: Box) -> Image.Image:
     return panel
 
 
-def _caption(name: str, scores: Mapping[str, float]) -> str:
+def _short(name: str) -> str:
     name = " ".join(name.split())
-    if len(name) > _LONGEST_NAME:
-        name = "…" + name[1 - _LONGEST_NAME :]
-    return f"{name}   {_CAPTIONS[next(iter(scores))].format(**scores)}" if scores else name
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+
+
+def _caption(shown: Shown, pair: Pair) -> str:
+    if not shown.scores:
+        return f"{shown.name} {_short(pair.name)}"
+    scores = _CAPTIONS[next(iter(shown.scores))].format(**shown.scores)
+    return f"{_short(shown.name)}   {scores}"
 
 
 def write_figure(
@@ -80,10 +85,9 @@ def write_figure(
             shown = protocol.side_by_side(pair, evaluations, show_input=show_input)
             guide = shown[-1 if pair.target else 0].pixels
             box, row = _busiest(guide), []
-            for name, pixels, scores in shown:
-                label = f"{name} {pair.name}" if name == "input" and not scores else name
-                scaled = np.multiply(box, pixels.shape[1] / guide.shape[1]).round().astype(int)
-                row.append((_caption(label, scores), _panel(pixels, tuple(scaled))))
+            for one in shown:
+                scaled = np.multiply(box, one.pixels.shape[1] / guide.shape[1]).round().astype(int)
+                row.append((_caption(one, pair), _panel(one.pixels, tuple(scaled))))
             rows.append(row)
     with atomic(path) as partial:
         sheet = sheet_of(rows, background="white", ink="black")
