@@ -98,7 +98,7 @@ def split(packet: bytes, room: int) -> tuple[bytes, bytes]:
 
     pairs = sorted(zip(kept.properties(), moved.properties(), strict=True), key=rank)
     left = room - len(bytes(kept)) + sum(own.size for own, _ in pairs)
-    if left < 0:  # its frame alone is too large
+    if left < 0 or not pairs:  # its frame alone is too large, or is not RDF's
         return _only_stamp(packet), packet
     for own, twin in pairs:
         if own.size <= left:

@@ -8,7 +8,7 @@ import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
 from uie_unfold.errors import UserError
-from uie_unfold.media.faults import ANIMATED
+from uie_unfold.media.faults import ANIMATED, DAMAGED
 from uie_unfold.media.photo import exif, items
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
@@ -20,14 +20,16 @@ with_stamp = items.with_stamp
 def read(data: bytes, admit: Admit) -> Photo:
     properties = items.properties(data)
     for size in (payload for kind, payload in properties if kind == b"ispe"):
-        admit(*struct.unpack_from(">II", size, 4))
+        admit(int.from_bytes(size[4:8]), int.from_bytes(size[8:12]))
     image = AvifImageFile(io.BytesIO(data))
     if image.n_frames > 1:
         raise UserError(ANIMATED)
     samples = imagecodecs.avif_decode(data)
-    flags = next(payload[2] for kind, payload in properties if kind == b"av1C")
+    flags = next((p[2] for kind, p in properties if kind == b"av1C" and len(p) > 2), None)
+    if flags is None:
+        raise UserError(DAMAGED)
     bits = 8 if samples.itemsize == 1 else 12 if flags & 0x20 else 10
-    codes = [struct.unpack_from(">HH", p, 4) for _, p in properties if p.startswith(b"nclx")]
+    codes = [struct.unpack(">HH", p[4:8]) for _, p in properties if p[:4] == b"nclx" and p[7:]]
     return Photo(
         pixels=as_rgb(rescale(samples, 8 * samples.itemsize, source_peak=2**bits - 1)),
         format="avif",

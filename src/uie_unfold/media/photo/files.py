@@ -69,9 +69,9 @@ def _identify(path: Path) -> str:
 
 def _is_damage(error: Exception) -> bool:
     """A wrong key or index in our own code is our fault, and must not be blamed on the file."""
-    frames = traceback.walk_tb(error.__traceback__)
-    packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
-    return isinstance(error, _DAMAGED) or not packages.isdisjoint(_DECODERS)
+    frames = traceback.extract_tb(error.__traceback__)
+    folders = {Path(frame.filename).parent.name for frame in frames}
+    return isinstance(error, _DAMAGED) or not folders.isdisjoint(_DECODERS)
 
 
 def read_photo(

@@ -12,6 +12,7 @@ _SIZES |= {16: 8, 17: 8, 18: 8, 129: 1}
 _CODES = {3: "H", 4: "I", 5: "I", 8: "h", 9: "i", 10: "i", 11: "f", 12: "d", 13: "I"}  # struct's
 _CODES |= {16: "Q", 17: "q", 18: "Q"}
 _UNSIGNED = (3, 4, 13, 16, 18)
+_MOST_OVERLAP = 4  # damaged fields can each claim the whole file, and would fill the memory
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,17 @@ class Tiff:
 
     def fields(self, offset: int, *, base: int = 0) -> dict[int, Field]:
         """The directory at `offset`, whose own offsets count from `base`."""
-        return {
-            tag: Field(kind, count, self.data[span.start : span.stop], span.start)
-            for tag, kind, count, span in self._entries(offset, base)
-            if span.stop <= len(self.data)
-        }
+        fields, room = {}, _MOST_OVERLAP * len(self.data)
+        for tag, kind, count, span in self._entries(offset, base):
+            if span.stop <= len(self.data) and len(span) <= room:
+                fields[tag] = Field(kind, count, self.data[span.start : span.stop], span.start)
+                room -= len(span)
+        return fields
 
     def end(self, offset: int) -> int:
         """How long the data must be, to hold the directory at `offset` and its values."""
-        return max([self._table(offset).stop, *(e[-1].stop for e in self._entries(offset, 0))])
+        ends = [span.stop for *_, span in self._entries(offset, 0)]
+        return max([self._table(offset).stop, *ends]) if offset else 0
 
     def following(self, offset: int) -> int:
         """The offset of the directory after the one at `offset`."""

@@ -214,9 +214,8 @@ def _grow_first_picture(data: bytearray, index: int, growth: int, *, after: bool
     for number in range(entries.count // 16 if entries else 0):
         if entries and (after or not number):
             at = index + entries.position + 16 * number + (8 if number else 4)
-            struct.pack_into(
-                tiff.order + "I", data, at, tiff.integer(bytes(data[at : at + 4])) + growth
-            )
+            moved = tiff.integer(bytes(data[at : at + 4])) + growth
+            struct.pack_into(tiff.order + "I", data, at, moved % 2**32)  # a damaged one stays so
 
 
 def _jfif(dpi: tuple[float, float] | None) -> tuple[bytes, bytes]:

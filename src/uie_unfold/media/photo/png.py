@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 
 from uie_unfold.errors import UserError
-from uie_unfold.media.faults import ANIMATED, CUT_OFF
+from uie_unfold.media.faults import ANIMATED, CUT_OFF, DAMAGED
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
@@ -42,14 +42,18 @@ def _text(kind: bytes, payload: bytes) -> bytes:
     """What follows the keyword of a tEXt, zTXt, iTXt or iCCP chunk."""
     rest = payload.partition(b"\0")[2]
     if kind == b"iTXt":
-        text = rest[2:].split(b"\0", 2)[2]
-        return _inflate(text) if rest[0] else text
+        text = rest[2:].split(b"\0", 2)[-1]  # after the language and the translated keyword
+        return _inflate(text) if any(rest[:1]) else text
     return rest if kind == b"tEXt" else _inflate(rest[1:])
+
+
+def _stated_size(data: bytes) -> tuple[int, int]:
+    return int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
 
 
 def size(path: Path) -> tuple[int, int]:
     with path.open("rb") as stream:
-        return struct.unpack_from(">II", stream.read(24), 16)
+        return _stated_size(stream.read(24))
 
 
 def _described_profile(chunks: dict[bytes, bytes]) -> bytes | None:
@@ -65,7 +69,7 @@ def _described_profile(chunks: dict[bytes, bytes]) -> bytes | None:
 
 
 def read(data: bytes, admit: Admit) -> Photo:
-    admit(*struct.unpack_from(">II", data, 16))
+    admit(*_stated_size(data))
     profile = codes = block = xmp = None
     others = []
     for kind, payload in _chunks(data):
@@ -74,11 +78,13 @@ def read(data: bytes, admit: Admit) -> Photo:
         if kind == b"iCCP":
             profile = _text(kind, payload)
         elif kind == b"cICP":
+            if len(payload) < 2:
+                raise UserError(DAMAGED)
             codes = payload[0], payload[1]
         elif kind == b"eXIf":
             block = payload
         elif payload.startswith(_RAW_EXIF):
-            block = block or bytes.fromhex(_text(kind, payload).split(b"\n", 3)[3].decode())
+            block = block or bytes.fromhex(_text(kind, payload).split(b"\n", 3)[-1].decode())
         elif payload.startswith(_XMP):
             xmp = _text(kind, payload)
         else:

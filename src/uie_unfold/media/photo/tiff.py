@@ -15,7 +15,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from uie_unfold.correction.layouts import peak
 from uie_unfold.errors import UserError
-from uie_unfold.media.faults import CUT_OFF
+from uie_unfold.media.faults import CUT_OFF, DAMAGED
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, serialize, structure
 from uie_unfold.media.photo.raster import Raster, avoid, empty_pixels, overview
@@ -38,9 +38,22 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _STATISTICS = rb'\s*<Item name="STATISTICS_[^>]*>[^<]*</Item>'
 
 
+def _first_page(file: tifffile.TiffFile) -> tifffile.TiffPage:
+    """tifffile passes on a damaged tag's value, of whatever type and count."""
+    if not file.pages:
+        raise UserError(CUT_OFF)
+    page = file.pages.first
+    sizes = (page.imagewidth, page.imagelength, page.samplesperpixel)
+    numbers = (*sizes, page.photometric, *page.dataoffsets, *page.databytecounts)
+    if not (all(isinstance(n, int) for n in numbers) and min(sizes) > 0 and page.dataoffsets):
+        raise UserError(DAMAGED)
+    return page
+
+
 def size(path: Path) -> tuple[int, int]:
     with tifffile.TiffFile(path) as file:
-        return (file.pages.first.imagewidth, file.pages.first.imagelength) if file.pages else (0, 0)
+        page = _first_page(file)
+        return page.imagewidth, page.imagelength
 
 
 def _through_libtiff(data: bytes) -> np.ndarray:
@@ -62,12 +75,20 @@ def _samples(page: tifffile.TiffPage, data: bytes) -> tuple[np.ndarray, int]:
     samples = page.asarray(squeeze=False)[:, 0].transpose(1, 2, 0, 3)
     samples = samples.reshape(*samples.shape[:2], -1)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        if page.colormap.ndim != 2 or page.colormap.shape[1] <= samples[..., 0].max():
+            raise UserError(DAMAGED)
         return rescale(page.colormap.T[None], 8)[0][samples[..., 0].astype(np.uint16)], 3
     if page.bitspersample != 8 * samples.itemsize:
         samples = rescale(samples, 8 * samples.itemsize, source_peak=2**page.bitspersample - 1)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         samples[..., 0] = peak(samples.dtype) - samples[..., 0]
     return samples, colors
+
+
+def _tile(page: tifffile.TiffPage) -> tuple[int, int] | None:
+    """None for strips, and for tiles that are no multiple of 16, which can't be written."""
+    tile = page.tilelength, page.tilewidth
+    return tile if page.is_tiled and not np.mod(tile, 16).any() else None
 
 
 def _no_data(field: Field | None) -> float | None:
@@ -99,9 +120,7 @@ def _other_tags(fields: dict[int, Field], description: Directory) -> dict[int, F
 
 def read(data: bytes, admit: Admit) -> Photo:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
-        if not file.pages:
-            raise UserError(CUT_OFF)
-        page = file.pages.first
+        page = _first_page(file)
         admit(page.imagewidth, page.imagelength)
         others = [other.aspage() for other in file.pages[1:]]
         if any(not other.is_reduced and not other.is_mask for other in others):
@@ -119,7 +138,7 @@ def read(data: bytes, admit: Admit) -> Photo:
     alpha = [colors + at for at, kind in enumerate(kinds) if kind != EXTRASAMPLE.UNSPECIFIED][:1]
     no_data = _no_data(fields.get(_NO_DATA))
     raster = Raster(
-        tile=(page.tilelength, page.tilewidth) if page.is_tiled else None,
+        tile=_tile(page),
         overviews=tuple((p.imagelength, p.imagewidth) for p in smaller if not p.is_mask),
         bands=samples[..., colors:] if len(kinds) > len(alpha) else None,
         band_kinds=tuple(kind and EXTRASAMPLE.UNASSALPHA for kind in kinds),
