@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from tests.clips import H264, clip, first_frame, stream
 from tests.support import difference, dive_picture, exiftool, ffmpeg, pixels, probe, save_dive, tags
+from uie_unfold.media import xmp
 from uie_unfold.media.photo.framing import Framing
 
 PLACE = [
@@ -102,3 +103,51 @@ def test_a_crop_is_exact_and_a_turn_is_clockwise(tmp_path):
     turned = Framing(degrees=10).cut(picture)[0]
     Image.fromarray(picture).rotate(-10, Image.Resampling.BICUBIC).save(tmp_path / "a.png")
     assert difference(turned, pixels(tmp_path / "a.png")[14:186, 14:186]) < 1.5
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif"])
+def test_text_is_kept_only_where_it_holds_no_coordinate(uie, suffix):
+    names = "ImageDescription Artist Software LensModel XPComment XPTitle UserComment Comment"
+    names += " XMP-dc:Source XMP-dc:Description XMP-dc:Subject XMP:Label XMPToolkit XMP-rdf:About"
+    names += " IPTC:Caption-Abstract DocumentName"
+    places = [f"-{name}=at -17.5388, -149.8295" for name in names.split()]
+    kept = "-Copyright=Ana, 2024", "-XMP-dc:Title=Manta at 18.5 m", "-XMP-dc:Subject=ray"
+    exiftool("-overwrite_original", *places, *kept, "-XMP:Rating=4", save_dive(Path("a.jpg")))
+    uie("enhance", "a.jpg", "-o", f"b.{suffix}", "--strength", 0)
+    uie("enhance", f"b.{suffix}", "-o", f"c.{suffix}", "--remove-location")
+    assert b"149.8295" in Path(f"b.{suffix}").read_bytes()
+    assert b"149.8295" not in Path(f"c.{suffix}").read_bytes().replace(b"\0", b"")
+    found = tags(f"c.{suffix}")
+    expected = ["Ana, 2024", "Manta at 18.5 m", "ray", 4]
+    assert [found[name] for name in ("Copyright", "Title", "Subject", "Rating")] == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<!-- 17.5388, 149.8295 -->",
+        "<dc:subject><rdf:Bag><rdf:li>17.5388</rdf:li><rdf:li>149.8295</rdf:li></rdf:Bag></dc:subject>",
+        '<dc:source rdf:resource="geo:17,149"/>',
+        '<dc:relation rdf:parseType="Resource"><my:lon>149</my:lon></dc:relation>',
+        "</rdf:Description><my:Place><my:x>149</my:x></my:Place><rdf:Description>",
+    ],
+)
+def test_no_corner_of_an_xmp_packet_keeps_a_place(body):
+    names = 'xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:my="urn:my:"'
+    held = f'<rdf:Description dc:format="kept">{body}</rdf:Description>'
+    packet = xmp.extended(None, [held.encode()]).replace(b"<rdf:RDF", f"<rdf:RDF {names}".encode())
+    private = xmp.without_location(packet)
+    assert b"kept" in private
+    assert b"149" not in private
+
+
+def test_the_rating_stays_in_the_standard_packet_of_a_long_xmp(uie):
+    long = "-XMP-photoshop:History=" + "Dodged and burned. " * 4000
+    exiftool("-overwrite_original", long, "-XMP:Rating=4", save_dive(Path("a.png")))
+    uie("enhance", "a.png", "-o", "b.jpg")
+    uie("enhance", "b.jpg", "-o", "c.jpg")
+    for name in ("b.jpg", "c.jpg"):
+        standard = Image.open(name).info["xmp"]
+        assert xmp.values(standard, "http://ns.adobe.com/xap/1.0/") == {"Rating": "4"}
+        assert tags(name, "-History") == tags("a.png", "-History")
+        assert xmp.is_stamped(Path(name))
