@@ -4,7 +4,7 @@ import json
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,16 +16,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.clips import clip, first_frame, frame_times
+from tests.feeds import camera, decoded, feeding, gstreamer, is_enhanced, shows, vehicle
 from tests.support import (
     UIE,
     difference,
     dive_picture,
     free_port,
     pixels,
-    program,
     route,
     running,
-    save_dive,
     server,
     serving,
     wait_for,
@@ -34,20 +33,9 @@ from uie_unfold import Correction, Edit, StreamEnhancer
 from uie_unfold.jobs import newest
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.media import xmp
 from uie_unfold.media.video import rtp, streams, udp
 from uie_unfold.media.video.streams import public_name
-
-
-def camera(folder, url):
-    source = ["-re", "-loop", 1, "-i", save_dive(folder / "still.png", 320, 240), "-t", 60]
-    encoder = ["-c:v", "libx264", "-tune", "zerolatency", "-g", 10, "-pix_fmt", "yuv420p"]
-    return running(
-        program("ffmpeg"), "-nostdin", "-v", "quiet", *source, *encoder, "-f", "mpegts", url
-    )
-
-
-def is_enhanced(picture):
-    return picture[..., 0].mean() > dive_picture()[..., 0].mean() + 15
 
 
 def canvas(page):
@@ -84,46 +72,13 @@ def test_a_file_waits_for_its_viewer_shows_its_original_and_plays_again(uie, pag
         assert middle == pytest.approx(dive_picture()[35:70, 62:98].mean((0, 1)), abs=8)
 
 
-def gstreamer(*pipeline):
-    return running(program("gst-launch-1.0"), "-q", *" ".join(pipeline).split())
-
-
-def vehicle(port, codec, width=320):
-    """The pipeline of a BlueROV, with a still picture for its camera."""
-    still = save_dive(Path(f"{width}.png"), width, 240)
-    packers = {name: f"rtp{name}pay config-interval=1 pt=96 mtu=300" for name in ("h264", "h265")}
-    packers |= {"ts": "mpegtsmux alignment=7", "rtp-ts": "mpegtsmux ! rtpmp2tpay"}
-    encoder = "x265enc option-string=log-level=none:open-gop=0" if codec == "h265" else "x264enc"
-    return gstreamer(
-        f"filesrc location={still} ! pngdec ! videoconvert ! imagefreeze is-live=true !",
-        f"video/x-raw,format=I420,framerate=30/1 ! {encoder} tune=zerolatency key-int-max=10",
-        f"speed-preset=ultrafast ! {packers[codec]} ! udpsink host=127.0.0.1 port={port}",
-    )
-
-
-@contextmanager
-def feeding(*arguments, **options):
-    feed = LiveFeed(*arguments, **options)
-    feed.start()
-    try:
-        yield feed
-    finally:
-        feed.stop()
-    assert feed.error is None
-
-
-def shows(feed, width):
-    found = feed.enhanced.after(feed.enhanced.count, 1)
-    picture = found and found[1][1].frame.to_ndarray(format="rgb24")
-    return found and picture.shape[1] == width and is_enhanced(picture)
-
-
 @pytest.mark.parametrize(
     ("source", "codecs"),
     [
         ("udp", ["h264", "h265", "h264"]),
-        ("rtp", ["h265", "rtp-ts"]),
-        ("udp", ["ts"]),
+        ("rtp", ["h265", "rtp-ts", "h264"]),
+        ("udp265", ["h265"]),
+        ("udp", ["ts", "ts265", "h264"]),
         ("sdp", ["h264"] * 2),
     ],
 )
@@ -153,9 +108,6 @@ def test_lost_repeated_and_swapped_packets_heal(uie, codec):
             packets.append(next(arriving))
             pictures += rtp.parse(packets[-1]).is_last
 
-    def decoded(datagrams):
-        return [frame.to_ndarray(format="rgb24") for frame in rtp.rtp_frames(datagrams) if frame]
-
     whole = decoded(packets)
     assert len(whole) == 41  # none is held back
     swapped = [*packets[:4], packets[5], packets[4], packets[5], *packets[6:]]
@@ -167,13 +119,17 @@ def test_lost_repeated_and_swapped_packets_heal(uie, codec):
     assert np.array_equal(decoded(spoilt + packets[len(spoilt) :])[-1], whole[-1])
 
 
-def test_what_is_sent_as_rtp_plays_in_gstreamer_that_joins_late(uie):
+@pytest.mark.parametrize(("scheme", "codec"), [("rtp", "h264"), ("udp265", "h265")])
+def test_what_is_sent_as_rtp_plays_in_gstreamer_that_joins_late(uie, scheme, codec):
     port = free_port()
-    with feeding(str(clip("a.mp4", seconds=40)), Settings(), f"rtp://127.0.0.1:{port}") as feed:
+    with feeding(
+        str(clip("a.mp4", seconds=40)), Settings(), f"{scheme}://127.0.0.1:{port}"
+    ) as feed:
         wait_for(lambda: feed.enhanced.count > 5)
         with gstreamer(
-            f"udpsrc address=127.0.0.1 port={port} ! application/x-rtp,payload=96 ! rtph264depay !",
-            "h264parse ! avdec_h264 ! videoconvert ! pngenc ! multifilesink location=got%d.png",
+            f"udpsrc address=127.0.0.1 port={port} ! application/x-rtp,payload=96 !",
+            f"rtp{codec}depay ! {codec}parse ! avdec_{codec} ! videoconvert !",
+            "pngenc ! multifilesink location=got%d.png",
         ):
             wait_for(Path("got40.png").exists, 30)
     assert is_enhanced(pixels("got39.png"))
@@ -194,6 +150,7 @@ def test_a_recording_survives_a_kill(uie, name):
         process.kill()
     assert len(frame_times(name)) >= 40
     assert is_enhanced(first_frame(name))
+    assert xmp.is_stamped(Path(name))
     assert "already exists" in uie(*command, status=1).err
 
 
@@ -262,9 +219,9 @@ def test_no_part_of_a_url_that_can_hold_a_secret_is_shown(url):
 
 def test_a_camera_that_says_try_again_between_frames_is_not_lost():
     class Camera:
-        streams, asked = SimpleNamespace(video=[None]), 0
+        asked = 0
 
-        def demux(self, _):
+        def demux(self):
             self.asked += 1
             yield self.asked
             if self.asked < 3:

@@ -1,5 +1,6 @@
 """`uie live`."""
 
+import signal
 from pathlib import Path
 
 from rich_click import argument, option
@@ -15,6 +16,7 @@ _STATUS_EVERY = 2.0  # seconds
 @argument("source", help="A camera's number, a stream's URL or .sdp, or a clip.")
 @option("--to", help="Send to this stream URL, in place of a page.")
 @options.path("--record", help="Also write the result to this .mp4, .mov, .mkv or .ts.")
+@options.path("--record-original", help="Also keep the packets as they came, in such a file.")
 @options.overwrite
 @options.with_model
 @options.correction
@@ -26,6 +28,7 @@ def live(
     source: str,
     to: str | None,
     record: Path | None,
+    record_original: Path | None,
     overwrite: bool,
     model: str,
     correction: Path | None,
@@ -39,9 +42,13 @@ def live(
     from uie_unfold.jobs.settings import Settings
 
     settings = Settings(model=model, device=device, edit=edit, correction=options.saved(correction))
-    if record:
-        options.new_file(record, overwrite=overwrite, inputs=[Path(source)])
-    feed = LiveFeed(source, settings, to, record)
+    files = [file for file in (record, record_original) if file]
+    for file in files:
+        options.new_file(file, overwrite=overwrite, inputs=[Path(source)])
+    if len({str(file.resolve()).casefold() for file in files}) < len(files):
+        raise UserError(f"{record}: --record and --record-original need a file each.")
+    feed = LiveFeed(source, settings, to, record, record_original)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that recordings are finished
     feed.start()
     try:
         if to:
@@ -60,5 +67,8 @@ def live(
             )
     finally:
         feed.stop()
+        for recording in feed.recordings:
+            for part in recording.parts[1:]:
+                say(f"The feed changed its format, so {recording.path} goes on in {part}.")
     if fault := feed.error or feed.recording_error:
         raise UserError(fault)

@@ -5,7 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -15,18 +16,16 @@ from uie_unfold.jobs.newest import Newest
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.stream import StreamEnhancer
 from uie_unfold.media.video import streams
-from uie_unfold.media.video.frames import FrameFormat
+from uie_unfold.media.video.arrivals import Arrival, arrivals, from_file
+from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.live_frame import LiveFrame
+from uie_unfold.media.video.original import Original
 from uie_unfold.media.video.reader import open_clip
-from uie_unfold.media.video.sinks import Sink
+from uie_unfold.media.video.recordings import Recording
+from uie_unfold.media.video.sinks import FileSink, StreamSink
 
 _RETRY = 0.5  # seconds
-
-
-@dataclass(frozen=True)
-class LiveFrame:
-    frame: av.VideoFrame
-    form: FrameFormat
-    arrived: float  # by time.monotonic
+_FROZEN = 0.6  # seconds without a frame, as on the page
 
 
 class LiveFeed:
@@ -36,12 +35,20 @@ class LiveFeed:
     """
 
     def __init__(
-        self, source: str, settings: Settings, to: str | None = None, record: Path | None = None
+        self,
+        source: str,
+        settings: Settings,
+        to: str | None = None,
+        record: Path | None = None,
+        original: Path | None = None,
     ) -> None:
         streams.check_source(source)
         self._source, self._settings, self.name = source, settings, streams.public_name(source)
-        self._sink = Sink.stream(to) if to else None
-        self._recording = Sink.file(record) if record else None
+        self._sink = StreamSink(to) if to else None
+        self._recorder = FileSink(Recording(record, settings.stamp(video=True))) if record else None
+        self._original = Original(original) if original else None
+        self.recordings = [one.recording for one in (self._recorder, self._original) if one]
+        self._stopped: list[Recording] = []
         self._enhancer = StreamEnhancer(
             model=settings.model, device=settings.device, correction=settings.correction
         )
@@ -51,6 +58,7 @@ class LiveFeed:
         self._source_ended, self.ended, self._wanted = (threading.Event() for _ in range(3))
         self._state = "Ready" if streams.is_file(source) else "Connecting"
         self._sink_fault, self._dropped, self._retry_at = "", 0, 0.0
+        self._last_frame = -math.inf
         self.error: str | None = None
         self.recording_error: str | None = None
         self._threads = [
@@ -68,48 +76,63 @@ class LiveFeed:
         self.ended.set()
         self._threads[1].join()
         self._threads[0].join(1)  # it may be waiting for a silent source
+        if self._original:
+            self._original.close()
+
+    def _is_frozen(self) -> bool:
+        return time.monotonic() > self._last_frame + _FROZEN
 
     def status(self) -> dict[str, object]:
         """Delay is from a frame's decoding to its being ready to show, or sent."""
         recent = [(at, delay) for at, delay in self._recent.copy() if at > time.monotonic() - 2]
         rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0
+        state = "No picture" if self._state == "Live" and self._is_frozen() else self._state
         return {
             "source": self.name,
-            "state": self.error or self.recording_error or self._sink_fault or self._state,
-            "recording": bool(self._recording) and not self.recording_error,
+            "state": self.error or self.recording_error or self._sink_fault or state,
+            "recording": len(self._stopped) < len(self.recordings),
             "fps": round(rate, 1),
             "delay_ms": round(1000 * sum(delay for _, delay in recent) / max(len(recent), 1)),
             "dropped": self._dropped,
         }
 
-    def _file_frames(self) -> Iterator[av.VideoFrame]:
+    def _file_frames(self) -> Iterator[LiveFrame]:
         while not self.ended.is_set():
             if not (self._sink or self._wanted.wait(0.1)):
                 continue
-            with open_clip(Path(self._source)) as clip:
-                began = None
-                for frame in clip.frames():
-                    if began is None:  # compiling and the first estimate must cost no frames
-                        self._corrected(LiveFrame(frame, FrameFormat.of(frame), time.monotonic()))
-                        began = time.monotonic() - clip.time(frame)
-                    self.ended.wait(began + clip.time(frame) - time.monotonic())
-                    yield frame
+            yield from self._played_once()
             if self._sink:
                 return
             self._wanted.clear()
             self._state = "Ended"
 
-    def _stream_frames(self) -> Iterator[av.VideoFrame]:
+    def _played_once(self) -> Iterator[LiveFrame]:
+        path = Path(self._source)
+        with open_clip(path) as clip:
+            stored = from_file(path, clip.video.index) if self._original else iter(())
+            began, pixel = None, exact(clip.video.sample_aspect_ratio) or clip.pixel
+            for frame in clip.frames():
+                if began is None:  # compiling and the first estimate must cost no frames
+                    self._corrected(LiveFrame.now(frame, pixel))
+                    began = time.monotonic() - clip.time(frame)
+                self.ended.wait(began + clip.time(frame) - time.monotonic())
+                yield LiveFrame.now(frame, pixel)
+                for arrival in stored:  # up to a picture's packet
+                    self._keep(arrival)
+                    if not arrival.is_sound:
+                        break
+            for arrival in stored:
+                self._keep(arrival)
+
+    def _stream_frames(self) -> Iterator[LiveFrame]:
         while not self.ended.is_set():
-            reason, shown = "no data", -math.inf
+            reason = "no data"
             try:
-                for frame in streams.live_frames(self._source, self.ended):
-                    if frame:
-                        shown = time.monotonic()
-                        yield frame
-                    elif self.ended.is_set():
-                        return
-                    elif time.monotonic() > shown + _RETRY:
+                for arrival in arrivals(self._source, self.ended):
+                    if arrival:
+                        yield from (LiveFrame.now(one, arrival.pixel) for one in arrival.frames)
+                        self._keep(arrival)
+                    if self._is_frozen():
                         self._state = "Waiting for an H.264 or H.265 key frame"
             except av.ProtocolNotFoundError:
                 raise
@@ -122,13 +145,13 @@ class LiveFeed:
 
     def _receive(self) -> None:
         try:
-            for frame in (
+            for received in (
                 self._file_frames() if streams.is_file(self._source) else self._stream_frames()
             ):
                 if self.ended.is_set():
                     break
-                self._state = "Live"
-                self._received.put(LiveFrame(frame, FrameFormat.of(frame), time.monotonic()))
+                self._state, self._last_frame = "Live", received.arrived
+                self._received.put(received)
         except Exception as error:
             self._fail(error)
         self._state = "Ended"
@@ -146,7 +169,7 @@ class LiveFeed:
                     break
         except Exception as error:
             self._fail(error)
-        for sink in filter(None, (self._sink, self._recording)):
+        for sink in filter(None, (self._sink, self._recorder)):
             sink.close()
         self.ended.set()
 
@@ -160,12 +183,12 @@ class LiveFeed:
         return form.corrected(frame, self._settings.adjusted(automatic), keep=True)
 
     def _deliver(self, received: LiveFrame) -> None:
-        """Neither output can stop the other, or the page."""
-        frame, form, arrived = self._corrected(received), received.form, received.arrived
-        self.enhanced.put((received, LiveFrame(frame, form, arrived)))
+        """No output can stop another, or the page."""
+        enhanced, arrived = replace(received, frame=self._corrected(received)), received.arrived
+        self.enhanced.put((received, enhanced))
         if self._sink and arrived >= self._retry_at:
             try:
-                self._sink.send(frame, form, arrived)
+                self._sink.send(enhanced)
                 self._sink_fault = ""
             except av.ProtocolNotFoundError:
                 raise
@@ -175,8 +198,19 @@ class LiveFeed:
                 self._retry_at = time.monotonic() + _RETRY
         if not self._sink_fault:
             self._recent.append((time.monotonic(), time.monotonic() - arrived))
-        if self._recording and not self.recording_error:
-            try:
-                self._recording.send(frame, form, arrived)
-            except av.FFmpegError as error:
-                self.recording_error = f"The recording stopped: {explain(error)}"
+        if self._recorder and self._recorder.recording not in self._stopped:
+            with self._noting_faults(self._recorder.recording):
+                self._recorder.send(enhanced)
+
+    def _keep(self, arrival: Arrival) -> None:
+        if self._original and self._original.recording not in self._stopped:
+            with self._noting_faults(self._original.recording):
+                self._original.write(arrival, time.monotonic())
+
+    @contextmanager
+    def _noting_faults(self, recording: Recording) -> Iterator[None]:
+        try:
+            yield
+        except (av.FFmpegError, OSError, UserError) as error:
+            self._stopped.append(recording)
+            self.recording_error = f"The recording {recording.path} stopped: {explain(error)}"

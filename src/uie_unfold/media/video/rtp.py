@@ -1,123 +1,135 @@
-"""H.264 and H.265 over bare RTP (RFC 6184 and RFC 7798), as GStreamer's payloaders send them.
+"""RTP's packets (RFC 3550): reading them, telling senders apart, and putting them in order.
 
 FFmpeg needs a description of such a stream, takes the next port too, and holds each picture back
-until the next begins. Here the codec is told from the stream, and a picture leaves at its marker.
+until the next begins. Here nothing waits unless a packet is missing.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-import av
+# RFC 3550, section 5.1.
+_HEADER = struct.Struct(">BBHII")
+_VERSION_BITS, _VERSION_2, _PADDED, _EXTENDED, _CONTRIBUTORS = 0xC0, 0x80, 0x20, 0x10, 0x0F
+_MARKER, _KIND_BITS = 0x80, 0x7F
+_SOURCE = slice(8, 12)
+_WORD = 4  # bytes
+_NUMBERS = 1 << 16
+MPEG_TS, _RTCP = 33, range(72, 77)  # payload types (RFC 3551, table 5)
 
-_MPEG_TS, _RTCP = 33, range(72, 77)  # payload types
-_LATE = 200  # packets; a number further behind than this means that the sender began again
+_TAKEOVER = 8  # datagrams in a row from elsewhere, after which a sender counts as gone
+_PATIENCE = 32  # packets that wait for a missing one, or come late before that means a restart
+
+
+class Sender(NamedTuple):
+    source: bytes  # its SSRC
+    kind: int  # its payload type
 
 
 class Packet(NamedTuple):
-    sender: int
+    sender: Sender
     number: int
     time: int
     is_last: bool  # of its picture
-    kind: int
     payload: bytes
 
 
 def parse(data: bytes) -> Packet | None:
     """None if it is not RTP."""
-    if len(data) <= 12 or data[0] >> 6 != 2:
+    if not (sender := _sender(data)):
         return None
-    flags, kind, number, time, sender = struct.unpack_from(">BBHII", data)
-    start = 12 + 4 * (flags & 15)
-    if flags & 16:  # an extension
-        start += 4 + 4 * int.from_bytes(data[start + 2 : start + 4])
-    end = len(data) - (data[-1] if flags & 32 else 0)
-    return Packet(sender, number, time, kind > 127, kind & 127, data[start:end])
+    flags, kind, number, time, _ = _HEADER.unpack_from(data)
+    start = _HEADER.size + _WORD * (flags & _CONTRIBUTORS)
+    if flags & _EXTENDED:
+        start += _WORD + _WORD * int.from_bytes(data[start + 2 : start + _WORD])
+    end = len(data) - (data[-1] if flags & _PADDED else 0)
+    if start > end:
+        return None
+    return Packet(sender, number, time, bool(kind & _MARKER), data[start:end])
 
 
-def is_transport(data: bytes) -> bool:
-    """Whether it holds MPEG-TS, in RTP or not."""
-    packet = parse(data)
-    return packet.kind == _MPEG_TS if packet else data.startswith(b"G") and not len(data) % 188
+def _sender(data: bytes) -> Sender | None:
+    if len(data) < _HEADER.size or data[0] & _VERSION_BITS != _VERSION_2:
+        return None
+    kind = data[1] & _KIND_BITS
+    return None if kind in _RTCP else Sender(data[_SOURCE], kind)
 
 
-def _ahead(number: int, of: int) -> int:
-    return (number - of + 32768) % 65536 - 32768
+def by_sender(datagrams: Iterable[bytes]) -> Iterator[tuple[Sender | None, bytes]]:
+    """The datagrams of one sender at a time, which is None while they are not RTP.
+
+    It takes two to know a sender: one may be a stray, or a piece of MPEG-TS that looks like RTP.
+    """
+    current: Sender | None = None
+    doubtful: list[bytes] = []
+    for data in datagrams:
+        sender = _sender(data)
+        if current and sender == current:
+            doubtful.clear()
+            yield current, data
+            continue
+        if sender and doubtful[-1:] == [data]:  # a repeat proves nothing
+            continue
+        doubtful.append(data)
+        if current and len(doubtful) < _TAKEOVER:
+            continue
+        senders = Counter(filter(None, map(_sender, doubtful)))
+        current = next((one for one, count in senders.most_common(1) if count > 1), None)
+        # The newest may yet prove to be a sender's first.
+        kept = [doubtful.pop()] if sender and not current else []
+        yield from ((current, one) for one in doubtful if current in (None, _sender(one)))
+        doubtful = kept
 
 
-def _pictures(packets: Iterable[Packet]) -> Iterator[list[Packet]]:
-    """Each picture's packets in order, as soon as they are all here or the next picture begins."""
-    held: dict[int, Packet] = {}  # by how far each is ahead of `last`
-    last: Packet | None = None  # the newest that was passed on
-
-    def release() -> list[Packet]:
-        return [held.pop(ahead) for ahead in sorted(held)]
-
-    for packet in packets:
-        first = next(iter(held.values()), packet)
-        if (first.sender, first.time) != (packet.sender, packet.time):
-            if first.sender == packet.sender and -_LATE < _ahead(packet.number, first.number) < 0:
-                continue
-            yield (picture := release())
-            last = picture[-1]
-        if not last or last.sender != packet.sender or _ahead(packet.number, last.number) < -_LATE:
-            last = packet._replace(number=packet.number - 1)
-        if (ahead := _ahead(packet.number, last.number)) > 0:
-            held[ahead] = packet
-            if len(held) in held and held[len(held)].is_last and max(held) == len(held):
-                yield (picture := release())
-                last = picture[-1]
+def follows(packet: Packet, earlier: Packet) -> bool:
+    return packet.number == (earlier.number + 1) % _NUMBERS
 
 
-def _units(picture: list[Packet], codec: str) -> list[bytes]:
-    """Its NAL units. One with a fragment missing is left out."""
-    size, joined, split = (2, 48, 49) if codec == "hevc" else (1, 24, 28)
-    units, parts, expected = [], list[bytes](), -1
-    for _, number, _, _, _, data in (packet for packet in picture if len(packet.payload) > size):
-        kind = data[0] >> 1 & 63 if codec == "hevc" else data[0] & 31
-        if kind == joined:
-            at = size
-            while length := int.from_bytes(data[at : at + 2]):
-                units.append(data[at + 2 : at + 2 + length])
-                at += 2 + length
-        elif kind != split:
-            units.append(data)
-        elif (flags := data[size]) & 128 or (parts and number == expected):
-            if flags & 128:
-                own = (
-                    data[0] & 129 | (flags & 63) << 1
-                    if codec == "hevc"
-                    else data[0] & 224 | flags & 31
-                )
-                parts = [bytes([own]) + data[1:size]]
-            parts.append(data[size + 1 :])
-            expected = (number + 1) % 65536
-            if flags & 64:
-                units.append(b"".join(parts))
-    return units
+class Order:
+    """One sender's packets in their order, each once. No timestamp has to advance for that."""
+
+    def __init__(self) -> None:
+        self._next: int | None = None  # the number that is due, counted on past 65535
+        self._early: dict[int, Packet] = {}
+        self._late: list[Packet] = []  # in a row
+        self._punctual = 0  # in a row
+
+    def push(self, packet: Packet) -> list[Packet]:
+        """Those that can be passed on now."""
+        due = packet.number if self._next is None else self._next
+        ahead = (packet.number - due + _NUMBERS // 2) % _NUMBERS - _NUMBERS // 2
+        if ahead < 0:
+            self._late.append(packet)
+            return self._begin_again() if len(self._late) >= _PATIENCE else []
+        self._late.clear()
+        self._punctual = 0 if ahead else self._punctual + 1
+        if self._punctual == _PATIENCE:  # whatever still waits had a damaged number
+            self._early.clear()
+        self._early[due + ahead] = packet
+        ready = []
+        while due in self._early or (self._early and self._has_waited_enough()):
+            due = min(self._early)
+            ready.append(self._early.pop(due))
+            due += 1
+        self._next = due
+        return ready
+
+    def _has_waited_enough(self) -> bool:
+        """A missing packet may be overtaken by the end of one picture, but not of two."""
+        waiting = [self._early[number] for number in sorted(self._early)]
+        ends = sum(packet.is_last for packet in waiting)
+        ends += sum(one.time != other.time and not one.is_last for one, other in pairwise(waiting))
+        return ends >= 2 or len(waiting) >= _PATIENCE
+
+    def _begin_again(self) -> list[Packet]:
+        """The sender has restarted with lower numbers."""
+        late, self._late, self._early, self._next = self._late, [], {}, None
+        return [ready for packet in late for ready in self.push(packet)]
 
 
-def _codec(picture: list[Packet]) -> str | None:
-    """Known by its parameter sets, before which nothing could be decoded anyway."""
-    if any(unit[:2] == b"\x40\x01" for unit in _units(picture, "hevc")):
-        return "hevc"
-    return "h264" if any(unit[:1] in b"\x27\x47\x67" for unit in _units(picture, "h264")) else None
-
-
-def rtp_frames(datagrams: Iterable[bytes]) -> Iterator[av.VideoFrame | None]:
-    """None for a picture that gives no frame, as before the first key frame."""
-    packets = (packet for packet in map(parse, datagrams) if packet and packet.kind not in _RTCP)
-    decoder, sender = None, None
-    for picture in _pictures(packets):
-        if picture[0].sender != sender:
-            decoder, sender = None, picture[0].sender
-        if decoder is None and (codec := _codec(picture)):
-            decoder = av.CodecContext.create(codec, "r")
-            decoder.thread_type = "SLICE"  # frame threads add delay
-        frames: Sequence[av.VideoFrame | None] = ()
-        if isinstance(decoder, av.VideoCodecContext) and (units := _units(picture, decoder.name)):
-            try:
-                frames = decoder.decode(av.Packet(b"".join(b"\0\0\0\1" + unit for unit in units)))
-            except av.FFmpegError:  # lost packets heal at a key frame
-                decoder = decoder if _codec(picture) in (None, decoder.name) else None
-        yield from frames or [None]
+def in_order(datagrams: Iterable[bytes]) -> Iterator[Packet]:
+    order = Order()
+    for packet in filter(None, map(parse, datagrams)):
+        yield from order.push(packet)

@@ -1,89 +1,114 @@
-"""Where a live feed's frames can go: to a stream URL, or to a file that survives a kill."""
+"""Where a live feed's enhanced frames can go: to a stream URL, or to a recording."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from pathlib import Path
 
 import av
+from av.container import OutputContainer
 
 from uie_unfold.errors import UserError
+from uie_unfold.media.video.arrivals import TICK
 from uie_unfold.media.video.encoder import Encoding, open_encoder
 from uie_unfold.media.video.frames import FrameFormat
+from uie_unfold.media.video.live_frame import LiveFrame
+from uie_unfold.media.video.recordings import TRANSPORT, Recording
+from uie_unfold.media.video.shape import Shape
 from uie_unfold.media.video.streams import scheme_of
 
-_TICK = Fraction(1, 90000)
-_TRANSPORT = "mpegts", {"omit_video_pes_length": "0"}
-# Each muxer, with its options. Packets fit within one Ethernet frame.
+_RTP = {"payload_type": "96", "rtpflags": "skip_rtcp", "pkt_size": "1200"}
+# Each scheme's muxer, with its options. Packets fit within one Ethernet frame.
 _STREAMS: dict[str, tuple[str, dict[str, str]]] = {
-    "udp": ("mpegts", _TRANSPORT[1] | {"pkt_size": "1316"}),
-    "tcp": _TRANSPORT,
-    "rtp": ("rtp", {"payload_type": "96", "rtpflags": "skip_rtcp", "pkt_size": "1200"}),
+    "udp": ("mpegts", TRANSPORT | {"pkt_size": "1316"}),
+    "tcp": ("mpegts", TRANSPORT),
+    "rtp": ("rtp", _RTP),
+    "udp265": ("rtp", _RTP),
     "rtsp": ("rtsp", {}),
     "rtmp": ("flv", {}),
     "rtmps": ("flv", {}),
 }
-_FRAGMENTS = {"movflags": "+empty_moov+default_base_moof+frag_keyframe", "frag_duration": "500000"}
-_FILES: dict[str, tuple[str, dict[str, str]]] = {
-    ".mp4": ("mp4", _FRAGMENTS),
-    ".mov": ("mov", _FRAGMENTS),
-    ".mkv": ("matroska", {"cluster_time_limit": "500"}),
-    ".ts": _TRANSPORT,
-}
+_RTP_CODECS = {"rtp": "h264", "udp265": "hevc"}  # that receivers expect, in 8 bits
+_STREAM_QUALITY, _RECORDING_QUALITY = 75, 80
+_LEAST_STEP = 100  # ticks between frames
 
 
-class Sink:
-    """Low-delay H.264, or HEVC for 10 bits."""
+@dataclass
+class _Encoder:
+    """Low-delay H.264, or HEVC for 10 bits, timed by the frames' arrival."""
 
-    def __init__(self, address: str, muxer: str, options: dict[str, str], quality: int) -> None:
-        self._address, self._muxer, self._options = address, muxer, options
-        self._encoding = Encoding(quality=quality, preset="ultrafast")
-        self._open: tuple[av.container.OutputContainer, av.VideoStream, FrameFormat] | None = None
-        self._began, self._last = 0.0, -1
+    output: OutputContainer
+    stream: av.VideoStream
+    first: LiveFrame
+    last: int = -_LEAST_STEP
 
     @classmethod
-    def stream(cls, address: str) -> "Sink":
+    def of(
+        cls, output: OutputContainer, first: LiveFrame, form: FrameFormat, encoding: Encoding
+    ) -> "_Encoder":
+        quick = replace(encoding, preset="ultrafast")
+        stream = quick.add_stream(output, form, Fraction(30), TICK, tune="zerolatency", g="30")
+        stream.codec_context.thread_type = "SLICE"  # frame threads add delay
+        stream.codec_context.sample_aspect_ratio = first.pixel
+        open_encoder(stream)
+        return cls(output, stream, first)
+
+    def write(self, frame: av.VideoFrame, arrived: float) -> None:
+        self.last = max(round((arrived - self.first.arrived) / TICK), self.last + _LEAST_STEP)
+        frame.pts, frame.time_base = self.last, TICK
+        self.output.mux(self.stream.encode(frame))
+
+
+class _Sink:
+    """Frames are turned upright, as a stream has no tag for that."""
+
+    _encoder: _Encoder | None = None
+
+    def close(self) -> None:
+        encoder, self._encoder = self._encoder, None
+        if encoder:
+            with suppress(av.FFmpegError):  # the other end is gone
+                encoder.output.close()
+
+
+class StreamSink(_Sink):
+    def __init__(self, address: str) -> None:
         scheme = scheme_of(address)
         if scheme not in _STREAMS:
             raise UserError(f"--to must start with one of {', '.join(_STREAMS)}.")
-        muxer, options = _STREAMS[scheme]
-        return cls(scheme + address[len(scheme) :], muxer, options | {"rw_timeout": "3000000"}, 75)
+        self._muxer, options = _STREAMS[scheme]
+        self._options = options | {"rw_timeout": "3000000", "flush_packets": "1"}
+        self._address = ("rtp" if self._muxer == "rtp" else scheme) + address[len(scheme) :]
+        self._encoding = Encoding(codec=_RTP_CODECS.get(scheme), quality=_STREAM_QUALITY)
 
-    @classmethod
-    def file(cls, path: Path) -> "Sink":
-        if path.suffix.lower() not in _FILES:
-            raise UserError(f"{path}: a recording's name must end in {', '.join(_FILES)}.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return cls(f"file:{path.absolute()}", *_FILES[path.suffix.lower()], 80)
-
-    def send(self, frame: av.VideoFrame, form: FrameFormat, time: float) -> None:
-        """Connects when it has to. A file keeps its first size, since it can't begin again."""
-        if self._open and self._open[2] != form and not self._address.startswith("file:"):
+    def send(self, enhanced: LiveFrame) -> None:
+        """Connects when it has to, which it does again if the feed changes its form."""
+        shown = enhanced.upright()
+        first = self._encoder.first if self._encoder else shown
+        if (first.form, first.pixel) != (shown.form, shown.pixel):
             self.close()
-        if self._open is None:
-            self._connect(form)
-            self._began, self._last = time, -_TICK.denominator
-        assert self._open is not None
-        output, stream, _ = self._open
-        self._last = max(round((time - self._began) / _TICK), self._last + 100)
-        frame.pts, frame.time_base = self._last, _TICK
-        output.mux(stream.encode(frame))
+        if self._encoder is None:
+            output = av.open(self._address, "w", self._muxer, container_options=self._options)
+            form = replace(shown.form, bits=8) if self._muxer == "rtp" else shown.form
+            self._encoder = _Encoder.of(output, shown, form, self._encoding)
+        self._encoder.write(shown.frame, shown.arrived)
 
-    def _connect(self, form: FrameFormat) -> None:
-        options = self._options | {"flush_packets": "1"}
-        output = av.open(self._address, "w", self._muxer, container_options=options)
-        coded = replace(form, bits=8) if self._muxer == "rtp" else form  # receivers expect H.264
-        stream = self._encoding.add_stream(
-            output, coded, Fraction(30), _TICK, tune="zerolatency", g="30"
-        )
-        stream.codec_context.thread_type = "SLICE"  # frame threads add delay
-        if form.quarter_turns:
-            stream.set_display_rotation(90 * form.quarter_turns)
-        self._open = output, stream, form
-        open_encoder(stream)
 
-    def close(self) -> None:
-        opened, self._open = self._open, None
-        if opened:
-            with suppress(av.FFmpegError):  # the other end is gone
-                opened[0].close()
+class FileSink(_Sink):
+    """Later frames are fitted into the first one's shape, between black bars."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self._shape: Shape | None = None
+
+    def send(self, enhanced: LiveFrame) -> None:
+        shown = enhanced.upright()
+        if self._encoder and self._encoder.first.form.space is not shown.form.space:
+            self.close()  # One file can't be both HDR and not.
+        if self._encoder is None or self._shape is None:
+            output, encoding = self.recording.open(), Encoding(quality=_RECORDING_QUALITY)
+            self._encoder = _Encoder.of(output, shown, shown.form, encoding)
+            self._shape = Shape(shown.frame, shown.pixel, None)
+            self.recording.start(output)
+        frame = shown.coded_as(self._encoder.first.form)
+        frame.time_base = TICK
+        self._encoder.write(self._shape.fitted(frame, shown.pixel), shown.arrived)

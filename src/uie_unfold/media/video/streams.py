@@ -3,8 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, takewhile
 from pathlib import Path
 from threading import Event
 from time import monotonic
@@ -12,13 +10,15 @@ from time import monotonic
 import av
 
 from uie_unfold.errors import UserError
-from uie_unfold.media.video import rtp, udp
+from uie_unfold.media.video import udp
 from uie_unfold.media.video.demux import LENIENT
 from uie_unfold.media.video.reader import open_clip
 
-_TIMEOUTS = (8.0, 3.0)  # seconds to connect, and of silence before a source counts as lost
-_DATAGRAMS = ("udp", "rtp")
-_SOURCE_SCHEMES = (*_DATAGRAMS, "rtsp", "rtsps", "tcp", "rtmp", "rtmps", "http", "https")
+SILENCE = 3.0  # seconds, after which a source counts as lost
+_TIMEOUTS = (8.0, SILENCE)  # to connect, and to read
+QUICK_START = {"analyzeduration": "500000"}  # microseconds
+DATAGRAMS = ("udp", "udp265", "rtp")  # udp265 is BlueOS's and QGroundControl's name for H.265
+_SOURCE_SCHEMES = (*DATAGRAMS, "rtsp", "rtsps", "tcp", "rtmp", "rtmps", "http", "https")
 _CAMERA = re.compile(r"\d+|/dev/video\d+|video=.+")
 
 
@@ -50,7 +50,7 @@ def check_source(address: str) -> None:
     if scheme_of(address) not in ("", *_SOURCE_SCHEMES):
         raise UserError(f"A source URL must start with one of {', '.join(_SOURCE_SCHEMES)}.")
     try:
-        if scheme_of(address) in _DATAGRAMS:
+        if scheme_of(address) in DATAGRAMS:
             udp.bound(address).close()
         elif (
             not scheme_of(address)
@@ -69,15 +69,13 @@ def check_source(address: str) -> None:
 
 def open_live(address: str) -> av.container.InputContainer:
     """A camera, a URL or a stream's description."""
-    options = {"analyzeduration": "500000", "overrun_nonfatal": "1"}
+    options = QUICK_START | {"overrun_nonfatal": "1"}
     if _is_description(address):
         options |= {"protocol_whitelist": "file,udp,rtp", "max_delay": "100000"}
         path = f"file:{Path(address).absolute()}"
         return av.open(path, "r", "sdp", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if scheme := scheme_of(address):
-        options |= {"fflags": "nobuffer"} | (
-            {"rtsp_flags": "prefer_tcp"} if "rtsp" in scheme else {}
-        )
+        options |= {"rtsp_flags": "prefer_tcp"} if "rtsp" in scheme else {}
         url = scheme + address[len(scheme) :]
         return av.open(url, "r", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if sys.platform == "darwin":
@@ -94,32 +92,11 @@ def live_packets(container: av.container.InputContainer, stop: Event) -> Iterato
     heard = monotonic()
     while not stop.is_set():
         try:
-            for packet in container.demux(*container.streams.video[:1]):
+            for packet in container.demux():
                 heard = monotonic()
                 yield packet
             return
         except av.BlockingIOError:
-            if monotonic() > heard + _TIMEOUTS[1]:
+            if monotonic() > heard + SILENCE:
                 raise
             stop.wait(0.002)
-
-
-def _ffmpeg_frames(address: str, stop: Event) -> Iterator[av.VideoFrame]:
-    with open_live(address) as container:
-        for packet in live_packets(container, stop):
-            with suppress(av.InvalidDataError):  # lost packets heal at a key frame
-                yield from (frame for frame in packet.decode() if isinstance(frame, av.VideoFrame))
-
-
-def live_frames(address: str, stop: Event) -> Iterator[av.VideoFrame | None]:
-    """Until the source is lost. None stands for data that gives no picture yet."""
-    if scheme_of(address) in _DATAGRAMS:
-        with udp.datagrams(address, _TIMEOUTS[1]) as arriving:
-            if (first := next(arriving, None)) is None:
-                return
-            if rtp.parse(first) and not rtp.is_transport(first):
-                bare = takewhile(lambda data: not rtp.is_transport(data), arriving)
-                yield from rtp.rtp_frames(chain([first], bare))
-                return
-        address = ("rtp" if rtp.parse(first) else "udp") + address[3:]
-    yield from _ffmpeg_frames(address, stop)
