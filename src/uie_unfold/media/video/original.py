@@ -14,6 +14,7 @@ from uie_unfold.errors import UserError
 from uie_unfold.media.video import tracks
 from uie_unfold.media.video.arrivals import TICK, Arrival
 from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.movie import Trak
 from uie_unfold.media.video.payloads import CODECS
 from uie_unfold.media.video.recordings import Recording
 
@@ -149,7 +150,7 @@ class Original:
         self._sound = {
             place: _Sound(one, output)
             for place, one in enumerate(origin.sound)
-            if tracks.can_copy(one, muxer)
+            if tracks.can_copy(one, Trak(), muxer)
         }
 
     def _write_sound(self, arrival: Arrival) -> None:

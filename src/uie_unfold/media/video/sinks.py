@@ -107,7 +107,7 @@ class FileSink(_Sink):
         if self._encoder is None or self._shape is None:
             output, encoding = self.recording.open(), Encoding(quality=_RECORDING_QUALITY)
             self._encoder = _Encoder.of(output, shown, shown.form, encoding)
-            self._shape = Shape(shown.frame, shown.pixel, None)
+            self._shape = Shape(shown.frame, shown.pixel, None, encoding.rows(shown.frame))
             self.recording.start(output)
         frame = shown.coded_as(self._encoder.first.form)
         frame.time_base = TICK
