@@ -1,7 +1,9 @@
 import json
 import os
 import signal
+import sqlite3
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import hypothesis
@@ -57,6 +59,25 @@ def uie(monkeypatch, capfd, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    """Within it, no SQLite file can be written."""
+    connect = sqlite3.connect
+
+    def refusing(path):
+        database = connect(path)
+        database.execute(f"PRAGMA query_only = {path != ':memory:'}")
+        return database
+
+    @contextmanager
+    def full():
+        with monkeypatch.context() as patch:
+            patch.setattr(sqlite3, "connect", refusing)
+            yield
+
+    return full
 
 
 @pytest.fixture(scope="module")

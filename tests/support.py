@@ -15,6 +15,7 @@ from PIL import Image
 from skimage import data
 
 from benchmarks import SHARED
+from uie_unfold.batch.ledger import fingerprint
 from uie_unfold.training.water import Dive, submerge
 
 UIE = [sys.executable, "-m", "uie_unfold"]
@@ -41,6 +42,17 @@ def dive_picture(width=160, height=120, *, name="coffee", water="II"):
 def save_dive(path, *size, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(dive_picture(*size)).save(path, **options)
+    return path
+
+
+def redact(source, path):
+    """Copy an uncompressed picture with a black patch, which its fingerprint does not show."""
+    data = bytearray(source.read_bytes())
+    data[len(data) // 4 - 2000 : len(data) // 4] = bytes(2000)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data)
+    shutil.copystat(source, path)
+    assert fingerprint(path) == fingerprint(source)
     return path
 
 

@@ -86,7 +86,7 @@ def test_a_rerun_skips_only_the_same_work(uie):
     assert run(status=1) == (0, 0, 2)
     save_dive(Path("card/a.jpg"), 50, 50)
     Path("out/b.jpg").write_text("edited by hand")
-    assert run("--strength", 0.5, status=1) == (0, 0, 2)
+    assert run("--strength", 0.5, status=1) == (1, 0, 1)
     assert Path("out/b.jpg").read_text() == "edited by hand"
 
 
@@ -220,12 +220,14 @@ def test_a_folders_earlier_outputs_and_unreadable_kinds_are_named_and_passed_ove
 
 def test_a_touched_input_is_done_and_one_changed_in_place_is_not(uie):
     path = save_dive(Path("a.bmp"), 600, 400)
+    date = path.stat().st_mtime_ns
     uie("enhance", path)
     os.utime(path, (1e9, 1e9))
     assert uie("enhance", path, "--json").json["skipped"] == 1
     data = bytearray(path.read_bytes())
     data[100_000] ^= 255  # between the pieces that the fingerprint reads
     path.write_bytes(data)
+    os.utime(path, ns=(0, date))
     assert "another input" in uie("enhance", path, status=1).err
 
 

@@ -1,13 +1,16 @@
 """What each release stored still opens, and gives the pixels that it gave."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.clips import frame_times
-from tests.support import pixels, write_pairs
+from tests.studio import Client
+from tests.support import pixels, redact, wait_for, write_pairs
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.study.ratings import Ratings
 from uie_unfold.study.trials import Trials
@@ -126,3 +129,58 @@ def test_catalog_1_gives_the_same_exports_and_keepers(third, uie):
     assert {Path(file["input"]).name: file["status"] for file in done["files"]} == dict.fromkeys(
         ("cropped.png", "large.tif", "trimmed.mp4"), "skipped"
     )
+
+
+def as_if_written_here():
+    """The catalog holds the paths of the folder that it was made in."""
+    with closing(sqlite3.connect("studio.sqlite")) as database, database:
+        for table, column in (("exports", "path"), ("places", "folder")):
+            moved = f"CAST(replace({column}, '/tmp/0.3.0', ?) AS BLOB)"
+            database.execute(f"UPDATE {table} SET {column} = {moved}", (str(Path.cwd()),))
+
+
+def test_catalog_1_opens_whole_in_the_studio(third, uie):
+    as_if_written_here()
+    with Client("card", "studio.sqlite") as studio:
+        records, library = studio.shown(), studio.get("/api/library").json()
+        wait_for(lambda: len(studio.shown("exported")) == 5)
+    assert records["large.tif"] == {
+        "look": {"crop": [0, 0, 0.25, 0.25], "exposure": -0.5},
+        "keeper": True,
+    }
+    assert [record["keeper"] for record in records.values()] == [True, True, False, True]
+    lock = records["locked.jpg"]["look"]["correction"]
+    assert library["corrections"] == {lock: "Locked on locked.jpg"}
+    assert library["place"] == {
+        "current": studio.items["large.tif"]["id"],
+        "filter": "keepers",
+        "options": {"size": "1920", "format": "png", "remove_location": True},
+    }
+
+
+@pytest.mark.parametrize("inputs", ["card", "card/large.tif", "other"])
+def test_catalog_1_shares_neither_of_two_files_that_it_took_for_one(third, uie, inputs):
+    as_if_written_here()
+    redact(Path("card/large.tif"), Path("other/a.tif" if inputs == "other" else "card/a.tif"))
+    for _ in range(2):
+        result = uie("enhance", inputs, "-o", "share", "--keepers", *THIRD_EDITS, status=1)
+        assert "Mark the right one again" in result.err
+    assert not {"a.png", "large.png"} & {path.name for path in Path("share").glob("*")}
+    with Client("card", "studio.sqlite") as studio:
+        assert studio.shown()["large.tif"]["look"]["exposure"] == -0.5
+        studio.save("large.tif", keeper=True)
+    uie("enhance", "card/large.tif", "-o", "share", "--keepers", *THIRD_EDITS)
+
+
+def test_a_copy_that_is_retouched_after_the_upgrade_gets_no_edit_of_catalog_1(third, uie):
+    uie("enhance", "card/large.tif", "--json", *THIRD_EDITS)
+    redact(Path("card/large.tif"), Path("other/a.tif"))
+    assert uie("enhance", "other", "--json", *THIRD_EDITS).json["edits"] == 0
+
+
+def test_catalog_1_is_read_from_a_full_disk(third, uie, full_disk):
+    before = Path("studio.sqlite").read_bytes()
+    with full_disk():
+        uie("enhance", "card/cropped.png", "-o", "new.png", "--keepers", *THIRD_EDITS)
+    assert_same(pixels("new.png"), pixels("exports/cropped.png"))
+    assert Path("studio.sqlite").read_bytes() == before

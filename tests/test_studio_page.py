@@ -15,6 +15,7 @@ from skimage import data
 
 from tests.charts import center, chart_scene, wet
 from tests.clips import clip, frame_times
+from tests.studio import Client
 from tests.support import difference, dive_picture, pixels, save_dive, server, serving, wait_for
 
 expect.set_options(timeout=30000)
@@ -332,4 +333,38 @@ def test_the_export_dialog_works_by_keyboard(uie, page):
         expect(page.locator("#go")).to_be_enabled()
         press(page, "Tab", "Enter")
         expect(page.locator("#status")).to_contain_text("exported")
-    assert Path("card_enhanced/a.jpg").is_file()
+    assert Path("card_enhanced/shared/a.jpg").is_file()
+
+
+def test_two_tabs_keep_each_others_edits_while_the_studio_is_stopped(uie, browser):
+    card("a.png", "b.png")
+    with browser.new_context() as context:
+        first, second = context.new_page(), context.new_page()
+        with server("studio", "card") as (process, address):
+            opened(first, address), opened(second, address)
+            process.kill()
+        slider(first, "Warmth").fill("0.4")
+        slider(second, "Exposure").fill("-0.5")
+        second.keyboard.press("ArrowRight"), second.keyboard.press("k")
+        expect(cell(first, "b.png, keeper")).to_be_visible()
+        first.close(), second.close()
+        with serving("studio", "card") as address:
+            opened(third := context.new_page(), address)
+            expect(cell(third, "b.png, keeper")).to_be_visible()
+            export(third)
+    uie("enhance", "card/a.png", "-o", "c.png", "--warmth", 0.4, "--exposure", -0.5)
+    assert Path("c.png").read_bytes() == Path("card_enhanced/a.png").read_bytes()
+
+
+def test_a_page_shows_and_exports_what_another_studio_stored_and_undoes_only_its_own(uie, page):
+    card("a.png")
+    with serving("studio", "card") as address, Client("card") as other:
+        opened(page, address)
+        slider(page, "Warmth").fill("0.4"), slider(page, "Strength").fill("0.5")
+        settled(page)
+        other.save("a.png", exposure=-0.5)
+        expect(slider(page, "Exposure")).to_have_value("-0.5")
+        press(page, "Control+z")
+        export(page)
+    uie("enhance", "card/a.png", "-o", "c.png", "--warmth", 0.4, "--exposure", -0.5)
+    assert Path("c.png").read_bytes() == Path("card_enhanced/a.png").read_bytes()

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from uie_unfold.batch.job import prepare
+from uie_unfold.batch.job import placed, prepare
 from uie_unfold.batch.run import Outcome, run_batch
+from uie_unfold.batch.sharing import Sharing
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.jobs.settings import Settings
@@ -55,5 +56,7 @@ def enhance_files(
     target = None if output is None else Path(output)
     with nullcontext() if correction else preloading(settings.model, device):
         work, settings = prepare(paths, target, settings, format, lock=lock, survey=survey)
+        sharing = Sharing.of(settings, keepers=False)
+        work = placed(work, paths, target, sharing, overwrite=overwrite)
         outcomes = run_batch(work, settings, overwrite=overwrite)
         return sorted(outcomes, key=lambda outcome: outcome.input)

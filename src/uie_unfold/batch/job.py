@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from uie_unfold.batch.ledger import fingerprint
-from uie_unfold.batch.plan import Plan, plan
+from uie_unfold.batch.ledger import Ledger
+from uie_unfold.batch.numbering import numbered
+from uie_unfold.batch.plan import ENHANCED, Plan, each_once, mirror, plan
+from uie_unfold.batch.sharing import SHARED, Sharing
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.lock import estimate_lock
 from uie_unfold.jobs.settings import Settings
@@ -25,24 +27,24 @@ def wanted_formats(name: str | None, codec: str | None) -> list[str]:
     return wanted
 
 
-def with_edits(work: Plan, catalog: Path | None, *, keepers: bool) -> Plan:
-    """Give each task what the studio holds for its picture, and perhaps drop all but keepers."""
-    from uie_unfold.batch.catalog import Catalog, Record, default_path
-
-    path = catalog or default_path()
-    if not path.is_file():
-        raise UserError(f"{path}: the studio has saved no edits there.")
-    stored, tasks = Catalog(path), []
-    records = stored.records()
-    for task in work.tasks:
-        try:
-            look, keeper = records.get(fingerprint(task.source), Record({}, False))
-        except OSError:
-            look, keeper = {}, True  # reading it will name the fault
-        tasks += [replace(task, look=stored.look(look))] * (keeper or not keepers)
-    if keepers and not tasks:
-        raise UserError("None of these pictures is marked as a keeper in the studio.")
-    return replace(work, tasks=tasks)
+def placed(
+    work: Plan, inputs: Sequence[Path], output: Path | None, sharing: Sharing, *, overwrite: bool
+) -> Plan:
+    """With outputs that replace no other picture's, in folders that are safe to share."""
+    if work.file_named or not work.tasks:
+        return work
+    if output:
+        tasks = sharing.checked(work.tasks, output, overwrite=overwrite)
+    else:
+        tasks, rest = [], work.tasks
+        for folder in (path for path in inputs if path.is_dir()):
+            usual = mirror(folder, [folder], None)
+            spare = usual.with_name(usual.name.removesuffix(ENHANCED) + SHARED)
+            own = [task for task in rest if task.target.is_relative_to(usual)]
+            rest = [task for task in rest if not task.target.is_relative_to(usual)]
+            tasks += sharing.placed(own, usual, spare, overwrite=overwrite)
+        tasks += numbered(rest, overwrite=overwrite)
+    return replace(work, tasks=each_once(tasks, Ledger()))
 
 
 def prepare(

@@ -11,16 +11,18 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from uie_unfold.media.formats import format_of, is_video
+from uie_unfold.media.formats import format_of
+from uie_unfold.media.identity import sketch
 
 NAME = ".uie-unfold.jsonl"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PROBES, _PROBE_BYTES = 4, 16384
 
 
 def fingerprint(path: Path) -> str:
-    """The size, and a hash of evenly spread pieces: reading a whole card again takes too long."""
+    """The size, and a hash of evenly spread pieces. A retouched copy can have the same one."""
     size, digest = path.stat().st_size, hashlib.sha256()
     with path.open("rb") as stream:
         for index in range(_PROBES):
@@ -34,12 +36,30 @@ def source_identity(path: Path) -> str:
     return f"{fingerprint(path)}-{path.stat().st_mtime_ns}"
 
 
+def file_code(path: Path) -> str:
+    """Of its place, size and dates. While this stays the same, a file need not be read again."""
+    stat = path.stat()
+    state = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {os.path.realpath(path)}"
+    return hashlib.sha256(os.fsencode(state)).hexdigest()[:24]
+
+
 def content_digest(path: Path) -> str:
-    """Of every byte of a photo. A clip takes too long, and any edit changes its size."""
-    if is_video(path):
-        return ""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+class Input(NamedTuple):
+    """What an entry holds of the file that was enhanced."""
+
+    source: str
+    content: str
+    code: str
+    sketch: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Input":
+        code = file_code(path)  # first, in case it is being written
+        return cls(source_identity(path), content_digest(path), code, sketch(path))
 
 
 @dataclass(frozen=True)
@@ -48,21 +68,28 @@ class Entry:
     source: str
     settings: str
     output: str  # its fingerprint
-    content: str = ""  # the input's digest, which version 1 did not hold
+    content: str = ""  # the input's digest; version 1 held none, and 2 none of clips
     damage: str = ""  # of the input, which a rerun reports again
+    code: str = ""  # this and the next two are new in version 3
+    sketch: str = ""
+    no_location: bool = False
     version: int = FORMAT_VERSION
+
+    def _has_fingerprint(self, source: Path) -> bool:
+        return fingerprint(source) == self.source.rpartition("-")[0]
 
     def is_from(self, source: Path) -> bool:
         """A new date alone is no change: syncing and copying give files one."""
-        identity = source_identity(source)
-        if identity.rpartition("-")[0] != self.source.rpartition("-")[0]:
+        if not self._has_fingerprint(source):
             return False
-        if identity == self.source:
-            return True
+        if self.content:
+            return self.code == file_code(source) or self.content == content_digest(source)
         # Without a digest, only an uncompressed file can change and keep its fingerprint.
-        return (
-            self.content == content_digest(source) if self.content else format_of(source) != "tiff"
-        )
+        return source_identity(source) == self.source or format_of(source) != "tiff"
+
+    def may_show(self, source: Path) -> bool:
+        """False if the input was surely another picture, and not this one with other tags."""
+        return self._has_fingerprint(source) or self.sketch == sketch(source)
 
 
 class Ledger:
@@ -83,6 +110,9 @@ class Ledger:
         named = self._folders[path.parent][path.name]
         now = fingerprint(path) if named and path.is_file() else None
         return [entry for entry in named if entry.output == now]
+
+    def newest(self, path: Path) -> Entry | None:
+        return next(reversed(self.wrote(path)), None)
 
     @staticmethod
     def add(folder: Path, entry: Entry) -> None:

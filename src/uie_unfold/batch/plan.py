@@ -17,7 +17,7 @@ from uie_unfold.media.formats import BECOMES, SUFFIXES, VIDEO_SUFFIXES, format_o
 
 ENHANCED = "_enhanced"
 _EARLIER = "passed over, as an earlier output; name one to enhance it again"
-_SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "@eadir", "lost+found"}
+SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "@eadir", "lost+found"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Task:
     source: Path
     target: Path
     look: Look = Look()  # noqa: RUF009
+    notes: tuple[str, ...] = ()  # for the user, once it is written
 
     def settings(self, shared: Settings) -> Settings:
         return self.look.over(shared)
@@ -35,6 +36,7 @@ class Plan:
     tasks: list[Task]
     faults: dict[Path, str]  # inputs that can't be taken, and why
     passed_over: dict[Path, str] = field(default_factory=dict)  # found in folders, and not wanted
+    file_named: bool = False  # the user gave the one output its name
 
 
 def walk(folder: Path, faults: dict[Path, str], *, skip: Path | None = None) -> Iterator[Path]:
@@ -44,7 +46,7 @@ def walk(folder: Path, faults: dict[Path, str], *, skip: Path | None = None) -> 
         faults[Path(error.filename)] = explain(error)
 
     def wanted(path: Path) -> bool:
-        hidden = path.name.startswith(".") or path.name.lower() in _SYSTEM_FOLDERS
+        hidden = path.name.startswith(".") or path.name.lower() in SYSTEM_FOLDERS
         return not hidden and not (skip and is_same(skip, path))
 
     for root, folders, names in os.walk(folder, onerror=unreadable):
@@ -104,7 +106,7 @@ def _named_files(paths: Sequence[Path], faults: dict[Path, str]) -> list[Path]:
     return [path for path in paths if format_of(path) and path not in faults]
 
 
-def _each_once(tasks: list[Task], ledger: Ledger) -> list[Task]:
+def each_once(tasks: list[Task], ledger: Ledger) -> list[Task]:
     tasks = list({task.source.absolute(): task for task in tasks}.values())
     # `*.jpg` on a second run also names the first run's results.
     targets = {folded(t.target) for t in tasks if folded(t.target) != folded(t.source)}
@@ -117,7 +119,7 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
     folders = [path for path in inputs if path.is_dir()]
     files = _named_files([path for path in inputs if path not in folders], faults)
     if output and format_of(output) and not output.is_dir() and len(inputs) == 1 and not folders:
-        return Plan([_single(path, output, wanted) for path in files], faults)
+        return Plan([_single(path, output, wanted) for path in files], faults, file_named=True)
     if output and output.exists() and not output.is_dir():
         raise UserError(f"{output}: is a file, and these inputs need a folder.")
 
@@ -134,7 +136,7 @@ def plan(inputs: Sequence[Path], output: Path | None, wanted: Sequence[str] = ()
                 passed_over[path] = _EARLIER
             else:
                 tasks.append(Task(path, _converted(root / path.relative_to(folder), wanted)))
-    return Plan(_separated(_each_once(tasks, ledger)), faults, passed_over)
+    return Plan(_separated(each_once(tasks, ledger)), faults, passed_over)
 
 
 def mirrored(names: dict[Path, Path], root: Path, wanted: Sequence[str]) -> list[Task]:

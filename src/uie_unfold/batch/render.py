@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from uie_unfold.batch.ledger import content_digest, source_identity
+from uie_unfold.batch.ledger import Input
 from uie_unfold.batch.plan import Task
 from uie_unfold.errors import UserError, explain
 from uie_unfold.files import flush, partial_path
@@ -25,10 +25,9 @@ class Rendered:
     """A whole output under a hidden name, or the reason why there is none."""
 
     partial: Path | None = None
-    source: str = ""  # the input's identity
+    input: Input | None = None
     written: Written = field(default_factory=Written)
     error: str = ""
-    content: str = ""  # the input's digest
 
 
 def render(
@@ -45,8 +44,7 @@ def render(
         try:
             if not source.is_file():
                 raise UserError("is not a regular file.")
-            identity, times = source_identity(source), source.stat()
-            content = content_digest(source)
+            read, times = Input.of(source), source.stat()
             partial.parent.mkdir(parents=True, exist_ok=True)
             if is_video(source):
                 from uie_unfold.jobs.video import enhance_video  # PyAV is slow to import
@@ -70,4 +68,4 @@ def render(
     except Exception as error:  # whatever one file does to a decoder, the others go on
         writing = getattr(error, "filename", None) not in (None, str(source), source)
         return Rendered(error=f"can't write {task.target}: " * writing + explain(error))
-    return Rendered(partial, identity, written, content=content)
+    return Rendered(partial, read, written)

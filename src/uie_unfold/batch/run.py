@@ -145,31 +145,40 @@ class _Run:
             return _failed(
                 source, f"{target} is an input, and is never replaced. Choose another -o."
             )
-        entries, (digest, *earlier) = ledger.wrote(target), self.digests(task)
-        made = {entry.settings: entry for entry in entries if entry.is_from(source)}
-        if digest in made and not self._sidecars.are_current(task, digest):
+        entry, (digest, *earlier) = ledger.newest(target), self.digests(task)
+        # Version 2's copies without location could still hold one in free text.
+        holds = entry and entry.no_location == self.settings.remove_location
+        made = entry.settings if entry and holds and entry.is_from(source) else None
+        if made == digest and not self._sidecars.are_current(task, digest):
             self.unfinished.add(target)
             return None
-        if digest in made:
-            damage = made[digest].damage
+        if entry and made == digest:
+            damage = entry.damage
             return Outcome(source, target, "recovered" if damage else "skipped", damage or None)
         if self.overwrite:
             return None
-        if made.keys() & earlier:
+        if made in earlier:
             note = "was enhanced by an earlier default model; --overwrite does it again"
             return Outcome(source, target, "skipped", notes=(note,))
-        why = "was made from another input or with other settings" if entries else "already exists"
+        why = "was made from another input or with other settings" if entry else "already exists"
         return _failed(source, f"{target} {why}. Use --overwrite to replace it.")
 
     def _publish(self, task: Task, rendered: Rendered) -> Outcome:
         source, target, damage = task.source, task.target, rendered.written.damage
-        if rendered.partial is None:
+        if rendered.partial is None or rendered.input is None:
             return _failed(source, rendered.error)
         if target.exists() and not (self.overwrite or target in self.unfinished):
             return _failed(source, f"{target} appeared meanwhile. Use --overwrite to replace it.")
         try:
-            digest, output = self.digests(task)[0], fingerprint(rendered.partial)
-            entry = Entry(target.name, rendered.source, digest, output, rendered.content, damage)
+            digest = self.digests(task)[0]
+            entry = Entry(
+                name=target.name,
+                settings=digest,
+                output=fingerprint(rendered.partial),
+                damage=damage,
+                no_location=self.settings.remove_location,
+                **rendered.input._asdict(),
+            )
             self._sidecars.write(task, digest, rendered.written.placement, self.overwrite)
             Ledger.add(target.parent, entry)
             rendered.partial.replace(target)
@@ -178,7 +187,7 @@ class _Run:
         except OSError as error:
             return _failed(source, f"can't write {target}: {explain(error)}")
         status: Literal["recovered", "enhanced"] = "recovered" if damage else "enhanced"
-        return Outcome(source, target, status, damage or None, rendered.written.notes)
+        return Outcome(source, target, status, damage or None, rendered.written.notes + task.notes)
 
 
 def _render_here(

@@ -28,6 +28,11 @@ def _listing(folder: Path) -> dict[str, list[str]]:
     return names
 
 
+def pictures_of(path: Path, ledger: Ledger) -> set[str]:
+    """The names of the outputs that a sidecar was written for."""
+    return {entry.settings.partition(" ")[2] for entry in ledger.wrote(path)} - {""}
+
+
 class Sidecars:
     """For one run, and one thread. A `digest` is that of the task's settings."""
 
@@ -55,12 +60,7 @@ class Sidecars:
     def _earlier(self, task: Task) -> list[Path]:
         """Those that were written for this output, and for no other."""
         paths = (task.target.with_name(kind.names(task.target)[0]) for kind in world.KINDS)
-        return [
-            path
-            for path in paths
-            if {e.settings.partition(" ")[2] for e in self._ledger.wrote(path)}
-            == {task.target.name}
-        ]
+        return [path for path in paths if pictures_of(path, self._ledger) == {task.target.name}]
 
     def are_current(self, task: Task, digest: str) -> bool:
         try:

@@ -85,7 +85,8 @@ def enhance(
     end: float | None,
 ) -> None:
     """Restore the colour of photos and clips. Inputs are never changed."""
-    from uie_unfold.batch.job import prepare, with_edits
+    from uie_unfold.batch.job import placed, prepare
+    from uie_unfold.batch.sharing import Sharing, listed, others_in
     from uie_unfold.jobs.settings import Settings
 
     settings = Settings(
@@ -104,8 +105,17 @@ def enhance(
     work, settings = prepare(
         inputs, output, settings, format_name, lock=lock or bool(save_correction), survey=survey
     )
+    found = {}
     if edits or keepers or catalog:
-        work = with_edits(work, catalog, keepers=keepers)
+        from uie_unfold.batch.edits import with_edits
+
+        work, counts = with_edits(work, catalog, keepers=keepers)
+        found = {"edits": counts.edits, "keepers": counts.keepers}
+        if not as_json:
+            say(counts.text())
+    work = placed(work, inputs, output, Sharing.of(settings, keepers=keepers), overwrite=overwrite)
+    if keepers and output and (names := listed(others_in(output, work.tasks), output)):
+        complain(f"{output}: holds other files beside these keepers: {names}.")
     if save_correction and settings.correction:
         saved = settings.correction.adjusted(edit)
         if not _holds(save_correction, saved):
@@ -116,7 +126,7 @@ def enhance(
             )
             saved.save(save_correction)
     outcomes = _run(work, settings, overwrite, scheduler)
-    _summarize(outcomes, as_json)
+    _summarize(outcomes, as_json, found)
     sys.exit(int(any(outcome.error for outcome in outcomes)))
 
 
@@ -170,14 +180,15 @@ def _place(written: list["Outcome"]) -> Path | None:
     return None
 
 
-def _summarize(outcomes: list["Outcome"], as_json: bool) -> None:
+def _summarize(outcomes: list["Outcome"], as_json: bool, found: dict[str, int]) -> None:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.input)
     counts = Counter[str](outcome.status for outcome in outcomes)
     if as_json:
         totals = (
             dict.fromkeys(("enhanced", "recovered", "skipped", "passed_over", "failed"), 0) | counts
         )
-        print(json.dumps({**totals, "files": list(map(asdict, outcomes))}, default=str, indent=1))
+        files = list(map(asdict, outcomes))
+        print(json.dumps({**totals, **found, "files": files}, default=str, indent=1))
         return
     noted: dict[str, list[Path]] = {}
     for outcome in outcomes:

@@ -9,11 +9,19 @@ from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
 from uie_unfold.batch.job import wanted_formats
+from uie_unfold.batch.records import Change, Values
 from uie_unfold.files import partial_path
 from uie_unfold.jobs.settings import SMALLEST_SIZE
 from uie_unfold.web.studio.exports import Export, pack
 from uie_unfold.web.studio.library import readable
 from uie_unfold.web.studio.state import Studio
+
+
+class Touched(BaseModel):
+    """A `Change`, as the page sends it."""
+
+    look: Values = {}
+    keeper: bool | None = None
 
 
 class Asked(BaseModel):
@@ -22,6 +30,7 @@ class Asked(BaseModel):
     size: int | None = Field(None, ge=SMALLEST_SIZE)
     remove_location: bool = False
     replace: set[str] = set()
+    unsaved: dict[str, Touched] = {}  # what the catalog could not take, by the files' codes
 
 
 def export_routes(studio: Studio) -> APIRouter:
@@ -30,7 +39,8 @@ def export_routes(studio: Studio) -> APIRouter:
     def planned(asked: Asked) -> Export:
         settings = replace(studio.base, size=asked.size, remove_location=asked.remove_location)
         wanted = wanted_formats(asked.format, None)
-        return Export(studio.library, studio.catalog, asked.items, settings, wanted)
+        unsaved = {code: Change(one.look, one.keeper) for code, one in asked.unsaved.items()}
+        return Export(studio, asked.items, unsaved, settings, wanted)
 
     @routes.post("/plan")
     def plan(asked: Asked) -> dict[str, object]:
@@ -47,7 +57,7 @@ def export_routes(studio: Studio) -> APIRouter:
             if studio.export and studio.export.running:
                 raise HTTPException(409, "An export is already running.")
             export = planned(asked)
-            export.start(asked.replace, studio.changed)
+            export.start(asked.replace)
             studio.export = export
         if any(job.item.uploaded for job in export.jobs.values()):
             studio.download = export

@@ -4,18 +4,36 @@ import os
 import secrets
 import threading
 import zipfile
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from uie_unfold.batch.catalog import Catalog, Record, Values
 from uie_unfold.batch.plan import Plan, Task
+from uie_unfold.batch.records import UNTOUCHED, Change, Record, Values
 from uie_unfold.batch.render import Cancelled
 from uie_unfold.batch.run import Outcome, in_the_way, run_batch
+from uie_unfold.batch.sharing import SHARED, Sharing
 from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.web.studio.library import Item, Library, readable
+from uie_unfold.web.studio.library import Item, readable
+from uie_unfold.web.studio.state import Studio
+
+_UNMARKED = "is exported, but the catalog could not note that"
+
+
+def _folder(output: Path, settings: Settings) -> Path:
+    """Copies have folders of their own, so that they neither replace nor join the full exports."""
+    size = f"{settings.size}px" if settings.size else ""
+    return output / ((size + SHARED).lstrip("_") if settings.remove_location else size)
+
+
+def _records(studio: Studio, items: list[Item], unsaved: dict[str, Change]) -> dict[str, Record]:
+    """As the page shows them."""
+    studio.finder.search([item.file for item in items])
+    records = studio.finder.records([item.file for item in studio.library.items])
+    return records | {
+        code: records.get(code, UNTOUCHED).changed(change) for code, change in unsaved.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -30,13 +48,13 @@ class Export:
 
     def __init__(
         self,
-        library: Library,
-        catalog: Catalog,
+        studio: Studio,
         names: dict[str, str],
+        unsaved: dict[str, Change],
         settings: Settings,
         wanted: list[str],
     ) -> None:
-        self._library, self._catalog, self._settings = library, catalog, settings
+        self._studio, self._settings, library = studio, settings, studio.library
         self.id, self.total = secrets.token_hex(8), len(names)
         self.jobs: dict[Path, Job] = {}
         self._failures: list[tuple[str, str]] = []
@@ -45,21 +63,30 @@ class Export:
         self._share = 0.0  # of the clip in hand
         self._cancelled = threading.Event()
         self._thread: threading.Thread | None = None
-        tasks, records = library.tasks(wanted, settings.size), catalog.records()
+        folder = library.output and _folder(library.output, settings)
+        tasks = library.tasks(wanted, folder)
+        records = _records(studio, [item for item in library.items if item.id in names], unsaved)
         for code, name in names.items():
             try:
-                item = library.get(code)
-                look = records.get(item.key, Record({}, False)).look
-                task = replace(tasks[item.source], look=catalog.look(look))
+                item = studio.item(code)
+                look = records.get(item.file.code, UNTOUCHED).look
+                task = replace(tasks[item.source], look=studio.catalog.look(look))
                 self.jobs[item.source] = Job(item, look, task)
             except (UserError, OSError) as error:
                 self._failures.append((name, explain(error)))
         self._missing = len(self._failures)
         saved = [job.task for job in self.jobs.values() if not job.item.uploaded]
+        if folder and saved:
+            own = [item for item in library.items if not item.uploaded]
+            keepers = {item.id for item in own if records.get(item.file.code, UNTOUCHED).keeper}
+            chosen = {item.id for item in own if item.id in names}
+            sharing = Sharing.of(settings, keepers=chosen == keepers)
+            saved = sharing.placed(saved, folder, folder, overwrite=False)
+            self.jobs |= {t.source: replace(self.jobs[t.source], task=t) for t in saved}
         self.folder = os.path.commonpath([task.target.parent for task in saved]) if saved else None
         self.in_the_way = [self.jobs[task.source] for task in in_the_way(saved, settings)]
 
-    def start(self, replacing: set[str], changed: Callable[[], object]) -> None:
+    def start(self, replacing: set[str]) -> None:
         """Only the files of the ids in `replacing` are replaced."""
         kept = {job.item.id for job in self.in_the_way} - replacing
         self._kept = len(kept)
@@ -67,7 +94,7 @@ class Export:
         for job in self.jobs.values():
             if job.item.id not in kept:  # an upload's result is in our own folder
                 groups[job.item.uploaded or job.item.id in replacing].append(job.task)
-        self._thread = threading.Thread(target=self._run, args=(groups, changed))
+        self._thread = threading.Thread(target=self._run, args=(groups,))
         self._thread.start()
 
     @property
@@ -84,7 +111,7 @@ class Export:
             raise Cancelled
         self._share = share
 
-    def _run(self, groups: dict[bool, list[Task]], changed: Callable[[], object]) -> None:
+    def _run(self, groups: dict[bool, list[Task]]) -> None:
         try:
             for overwrite, tasks in groups.items():
                 batch = run_batch(
@@ -97,8 +124,8 @@ class Export:
                 with closing(batch):
                     for outcome in batch:
                         job = self.jobs[outcome.input]
-                        if outcome.output:
-                            self._catalog.add_export(outcome.output, job.item.key, job.look)
+                        if outcome.output and not self._noted(job, outcome.output):
+                            outcome = replace(outcome, notes=(*outcome.notes, _UNMARKED))
                         if outcome.error:
                             text = outcome.error.replace("Use --overwrite", "Export again")
                             self._failures.append((job.item.label, text))
@@ -108,7 +135,15 @@ class Export:
             pass
         except Exception as error:  # nobody else would hear of it
             self._failures.append(("The export stopped", explain(error)))
-        changed()
+        self._studio.finder.store()
+
+    def _noted(self, job: Job, output: Path) -> bool:
+        try:
+            identity = self._studio.finder.identify(job.item.file)
+            self._studio.catalog.add_export(output, identity.key, job.look)
+        except (UserError, OSError):
+            return False
+        return True
 
     def results(self) -> list[Path]:
         """Those of uploads, which the page must download."""
@@ -120,7 +155,7 @@ class Export:
         for outcome in outcomes:
             for note in outcome.notes:
                 noted.setdefault(note, []).append(self.jobs[outcome.input].item.label)
-        hide = self._library.uploads.hide
+        hide = self._studio.library.uploads.hide
         return {
             "id": self.id,
             "running": running,

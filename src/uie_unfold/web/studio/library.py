@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_pictures_path
 
-from uie_unfold.batch.ledger import fingerprint
+from uie_unfold.batch.finder import File
+from uie_unfold.batch.ledger import content_digest, fingerprint
 from uie_unfold.batch.plan import ENHANCED, Task, mirror, mirrored, plan
 from uie_unfold.errors import UserError
 from uie_unfold.web.studio.uploads import Uploads
@@ -15,39 +18,33 @@ from uie_unfold.web.studio.uploads import Uploads
 
 @dataclass(frozen=True)
 class Item:
+    id: str  # the same after a restart, and never another picture's
     name: Path  # within the folder, or within what was dropped
-    source: Path
-    key: str  # of its content, which copies share
-    state: tuple[int, int]  # its size and date when that was taken
+    file: File
     uploaded: bool = False
 
     @classmethod
     def of(cls, name: Path, source: Path, *, uploaded: bool = False) -> "Item":
-        try:
-            key = fingerprint(source)
-        except OSError:  # it is listed all the same, and showing it names the fault
-            key = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
-        return cls(name, source, key, _state(source), uploaded)
+        file = File.of(source)
+        own = content_digest(source) if uploaded else file.code
+        return cls(_id(own, name), name, file, uploaded)
 
     @property
-    def id(self) -> str:
-        """The same after a restart, and never another picture's."""
-        parts = os.fsencode(f"{self.key} {self.uploaded} {self.name}")
-        return hashlib.sha256(parts).hexdigest()[:16]
+    def source(self) -> Path:
+        return self.file.path
 
     @property
     def label(self) -> str:
         return readable(self.name.as_posix())
 
 
+def _id(*parts: object) -> str:
+    return hashlib.sha256(os.fsencode(" ".join(map(str, parts)))).hexdigest()[:16]
+
+
 def readable(text: object) -> str:
     """A name whose bytes are no Unicode can't be sent as it is."""
     return str(text).encode(errors="replace").decode()
-
-
-def _state(path: Path) -> tuple[int, int]:
-    stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns
 
 
 def _destination(folder: Path, output: Path | None) -> Path:
@@ -81,13 +78,10 @@ class Library:
     def scan(self) -> None:
         if not self.folder:
             return
-        known, found = {item.source: item for item in self._found.values()}, []
+        found = []
         for task in plan([self.folder], self.output).tasks if self.folder.is_dir() else ():
             if self._inside(source := task.source):
-                same = source in known and known[source].state == _state(source)
-                found.append(
-                    known[source] if same else Item.of(source.relative_to(self.folder), source)
-                )
+                found.append(Item.of(source.relative_to(self.folder), source))
         self._found = {item.id: item for item in found}
 
     def _inside(self, path: Path) -> bool:
@@ -99,13 +93,20 @@ class Library:
         raise UserError("is no longer in the studio. Reload the page.")
 
     def get(self, code: str) -> Item:
-        """An item whose file is still what the page was told of."""
         item = self.listed(code)
         if not item.uploaded and not self._inside(item.source):  # it may be a link by now
             raise UserError("is no longer in the folder.")
-        if _state(item.source) != item.state and fingerprint(item.source) != item.key:
-            raise UserError("has changed on disk. Reload the page to see it as it is now.")
         return item
+
+    def resumed(self, place: dict[str, Any]) -> str | None:
+        """The id of the picture that the user was at."""
+        if "name" in place:
+            return next((item.id for item in self.items if item.label == place["name"]), None)
+        for item in self.items if place.get("current") else ():  # as version 1 stored it
+            with suppress(OSError):
+                if _id(fingerprint(item.source), False, item.name) == place["current"]:
+                    return item.id
+        return None
 
     def add(self, name: Path, source: Path) -> Item:
         item = Item.of(name, source, uploaded=True)
@@ -118,12 +119,9 @@ class Library:
             raise UserError("is an original, which the studio never deletes.")
         self.uploads.remove(self._added.pop(code).source)
 
-    def tasks(self, wanted: list[str], size: int | None) -> dict[Path, Task]:
+    def tasks(self, wanted: list[str], folder: Path | None) -> dict[Path, Task]:
         """By source. Names are settled among all items, so they don't depend on the selection."""
-        tasks = []
-        if self.output:
-            # Small copies have a folder of their own, so that they replace no full-size export.
-            root = self.output / f"{size}px" if size else self.output
-            tasks += mirrored({i.source: i.name for i in self._found.values()}, root, wanted)
+        found = {item.source: item.name for item in self._found.values()}
+        tasks = mirrored(found, folder, wanted) if folder else []
         added = {i.source: i.name.with_stem(i.name.stem + ENHANCED) for i in self._added.values()}
         return {task.source: task for task in tasks + mirrored(added, self.uploads.results, wanted)}

@@ -10,7 +10,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
-from uie_unfold.batch.catalog import Values
+from uie_unfold.batch.records import Values
 from uie_unfold.calibration.colorchecker import EDITIONS
 from uie_unfold.calibration.measure import from_chart, from_grey
 from uie_unfold.correction.cube import cube_text
@@ -74,11 +74,11 @@ def picture_routes(studio: Studio) -> APIRouter:
 
     def find(code: str, asked: Moment) -> tuple[View, Settings]:
         settings = studio.settings(asked.look)
-        return studio.previews.view(studio.library.get(code), asked.time, settings.start), settings
+        return studio.previews.view(studio.item(code), asked.time, settings.start), settings
 
     @routes.post("/thumbnail")
     def thumbnail(code: str, asked: Moment) -> Response:
-        item, settings = studio.library.get(code), studio.settings(asked.look)
+        item, settings = studio.item(code), studio.settings(asked.look)
         return picture_response(studio.previews.thumbnail(item, settings))
 
     @routes.post("/picture")
@@ -112,7 +112,7 @@ def picture_routes(studio: Studio) -> APIRouter:
         corners = np.array(asked.corners) if asked.corners else None
         found = from_chart(still, corners, EDITIONS[asked.edition])
         name, size = (
-            f"Chart in {readable(studio.library.get(code).name.name)}",
+            f"Chart in {readable(studio.item(code).name.name)}",
             still.pixels.shape[1::-1],
         )
         assert found.corners is not None
@@ -129,7 +129,7 @@ def picture_routes(studio: Studio) -> APIRouter:
     def lock(code: str, asked: Moment) -> dict[str, str]:
         model, name = (
             studio.base.load_model(),
-            f"Locked on {readable(studio.library.get(code).name.name)}",
+            f"Locked on {readable(studio.item(code).name.name)}",
         )
         correction = model.estimate_uniform([model.look(find(code, asked)[0].whole.picture)])
         return {"correction": studio.catalog.add_correction(correction, name), "name": name}
@@ -137,16 +137,14 @@ def picture_routes(studio: Studio) -> APIRouter:
     @routes.post("/correction")
     def correction(code: str, asked: Moment) -> dict[str, str]:
         settings = studio.settings(asked.look)
-        base = (
-            settings.correction or lut_correction([studio.library.get(code).source], studio.base)[0]
-        )
+        base = settings.correction or lut_correction([studio.item(code).source], studio.base)[0]
         return {"text": settings.adjusted(base).to_json()}
 
     @routes.post("/lut")
     def lut(code: str, asked: Moment) -> dict[str, Any]:
         """With the mean ΔE between its result and the picture on screen."""
         view, settings = find(code, asked)
-        uniform, space = lut_correction([studio.library.get(code).source], settings)
+        uniform, space = lut_correction([studio.item(code).source], settings)
         both = replace(settings, framing=UNFRAMED), replace(studio.base, correction=uniform)
         shown, held = (view.render(one, (256, 256)).after[..., :3] / 255 for one in both)
         return {"text": cube_text(uniform, space), "difference": float(delta_e(shown, held).mean())}

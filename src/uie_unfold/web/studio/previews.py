@@ -44,6 +44,7 @@ class Previews:
         self._thumbnail = lru_cache(maxsize=600)(
             lambda item: View.of(_small(item.source), settings)
         )
+        self._clip: Item | None = None  # that the reel is of
         self._reel: Reel | None = None
 
     def view(self, item: Item, time: float, start: float = 0.0) -> View:
@@ -53,9 +54,9 @@ class Previews:
 
             from uie_unfold.web.studio.reel import Reel  # PyAV is slow to import
 
-            if not self._reel or self._reel.source != item.source:
+            if not self._reel or self._clip != item:
                 self.close()
-                self._reel = Reel(item.source, self._settings)
+                self._clip, self._reel = item, Reel(item.source, self._settings)
             return self._reel.at(time, start)
 
     def thumbnail(self, item: Item, settings: Settings) -> np.ndarray:

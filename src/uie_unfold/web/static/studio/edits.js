@@ -11,6 +11,19 @@ const MOST_UNDONE = 200;
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+// Only the parts that differ are stored, so what another window did to the others stays.
+function changesBetween(before, after) {
+  const changes = {};
+  for (const [key, { look, keeper }] of Object.entries(after)) {
+    const old = before[key];
+    const names = Object.keys({ ...old.look, ...look });
+    const touched = names.filter((name) => JSON.stringify(old.look[name]) !== JSON.stringify(look[name]));
+    changes[key] = { look: Object.fromEntries(touched.map((name) => [name, look[name] ?? null])) };
+    if (keeper !== old.keeper) changes[key].keeper = Boolean(keeper);
+  }
+  return changes;
+}
+
 // `update` gives each item's new record. Changes with the same `gesture` are undone together.
 function change(items, update, gesture) {
   const [before, after] = [{}, {}];
@@ -23,9 +36,9 @@ function change(items, update, gesture) {
   if (!Object.keys(after).length) return;
   const undo = state.history.undo.slice(-MOST_UNDONE);
   const last = gesture && undo.at(-1)?.gesture === gesture && undo.at(-1).id === state.current && undo.pop();
-  undo.push({ before: { ...before, ...last?.before }, after, gesture, id: state.current });
+  undo.push({ before: { ...before, ...last?.before }, after: { ...last?.after, ...after }, gesture, id: state.current });
   set({ history: { undo, redo: [] } });
-  store(after);
+  store(changesBetween(before, after));
 }
 
 // A part that is undefined goes back to its default.
@@ -35,15 +48,15 @@ export function adjust(parts, { gesture, items = [currentItem()] } = {}) {
   change(items.filter(Boolean), ({ look }) => ({ look: merged(look, parts) }), gesture);
 }
 
-function travel(from, to, side) {
+function travel(from, to, [start, end]) {
   const step = state.history[from].at(-1);
   if (!step) return;
   set({ history: { [from]: state.history[from].slice(0, -1), [to]: [...state.history[to], step] } });
-  store(step[side]);
+  store(changesBetween(step[start], step[end]));
   if (!(currentItem()?.key in step.after)) go(state.items.find((item) => item.key in step.after));
 }
-export const undo = () => travel("undo", "redo", "before");
-export const redo = () => travel("redo", "undo", "after");
+export const undo = () => travel("undo", "redo", ["after", "before"]);
+export const redo = () => travel("redo", "undo", ["before", "after"]);
 
 export const reset = () => change(selected(), () => ({ look: {} }));
 

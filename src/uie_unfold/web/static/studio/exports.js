@@ -4,7 +4,8 @@ import { $, ask } from "../api.js";
 import { counted } from "./edits.js";
 import { startedHere } from "./report.js";
 import { currentItem, FILTERS, selected, set, state, watch } from "./store.js";
-import { checkNow, flush } from "./sync.js";
+import { check, checkNow } from "./sync.js";
+import * as unsaved from "./unsaved.js";
 
 const dialog = $("export-dialog");
 const form = dialog.querySelector("form");
@@ -14,6 +15,7 @@ const SCOPES = {
   keepers: () => state.items.filter(FILTERS.keepers),
   all: () => state.items,
 };
+let blocked = false; // so it must be planned again when that ends
 let planned = null; // the request, and the files in its way
 
 function showPlan({ where = "", inTheWay = {}, count = 0 }) {
@@ -29,22 +31,31 @@ function showPlan({ where = "", inTheWay = {}, count = 0 }) {
   $("go").classList.toggle("primary", !names.length);
 }
 
+function awaited() {
+  if (state.uploading) return "Waiting for the files that are being added…";
+  if (state.export?.running) return "Waiting for the export that is running…";
+  return state.searching && form.scope.value === "keepers" ? "Looking for the keepers…" : null;
+}
+
 async function plan() {
   const turn = (planned = {});
+  showPlan({ where: "…" });
+  await check().catch(() => {}); // another window may have changed the keepers
+  if (planned !== turn) return;
   for (const radio of form.scope) {
     const { length } = SCOPES[radio.value]();
     radio.disabled = !length;
     radio.parentNode.lastChild.textContent = radio.value === "this" ? "" : length;
   }
   const items = SCOPES[form.scope.value]();
-  const waiting = state.uploading ? "Waiting for the files that are being added…" : state.export?.running && "Waiting for the export that is running…";
+  const waiting = awaited();
+  blocked = Boolean(waiting || !state.online);
   showPlan({ where: waiting || "…" });
   if (waiting || !items.length) return;
   const { size, format, remove_location } = state.options;
   const names = Object.fromEntries(items.map(({ id, name }) => [id, name]));
-  const request = { items: names, size: Number(size) || null, format: format || null, remove_location };
+  const request = { items: names, size: Number(size) || null, format: format || null, remove_location, unsaved: unsaved.all() };
   try {
-    await flush();
     const { folder, downloads, in_the_way: inTheWay } = await ask("/api/export/plan", request);
     if (planned !== turn) return;
     Object.assign(planned, { request, inTheWay });
@@ -92,9 +103,8 @@ form.onsubmit = async (event) => {
   }
 };
 
-let blocked = false;
-watch("uploading export online", () => {
-  const now = Boolean(state.uploading || state.export?.running || !state.online);
+watch("uploading export online searching", () => {
+  const now = Boolean(awaited() || !state.online);
   if (dialog.open && now !== blocked) plan();
   blocked = now;
 });

@@ -7,6 +7,11 @@ const SECONDS = 4;
 
 export const dismiss = (notice) => set({ notices: state.notices.filter((other) => other !== notice) });
 
+export function withdraw(id) {
+  const notice = state.notices.find((other) => other.id === id);
+  if (notice) dismiss(notice);
+}
+
 // A notice takes the place of one with the same `id`.
 export function notify(notice) {
   const id = notice.id ?? notice.text;

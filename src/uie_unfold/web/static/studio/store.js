@@ -4,8 +4,9 @@ export const state = {
   // From the server
   loaded: false,
   online: true,
+  searching: false, // not every picture's record has been found yet
   items: [],
-  records: {}, // by key: { look, keeper }
+  records: {}, // by key: { look, keeper }, where a keeper of null is in doubt
   exported: {}, // by key: the look that was exported
   corrections: {}, // names, by id
   saved: false, // the studio was started with --correction
@@ -94,3 +95,14 @@ export const selected = () =>
   state.items.filter(({ id }) => state.selection.has(id) || id === state.current);
 
 export const only = (look, wanted) => Object.fromEntries(Object.entries(look).filter(([name]) => wanted(name)));
+
+// In a change, a part of the look that is null goes back to its default.
+export function withChanges(records, changes) {
+  const result = { ...records };
+  for (const [key, change] of Object.entries(changes)) {
+    const old = records[key] ?? UNTOUCHED;
+    const look = { ...old.look, ...change.look };
+    result[key] = { ...old, ...change, look: only(look, (name) => look[name] !== null) };
+  }
+  return result;
+}

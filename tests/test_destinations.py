@@ -1,0 +1,136 @@
+"""No picture's output replaces another's, and a folder for others is safe to send whole."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import uie_unfold
+from tests.clips import clip
+from tests.studio import Client
+from tests.support import pixels, redact, save_dive
+
+GPS, EXIF, TIME_TAKEN = 34853, 34665, 36867
+
+
+def shot(name, width=64, taken=None):
+    tags = Image.Exif()
+    tags[GPS] = {1: "S", 2: (8, 30, 0)}
+    if taken:
+        tags[EXIF] = {TIME_TAKEN: taken}
+    return save_dive(Path(name), width, 48, exif=tags)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in sorted(Path(folder).rglob("[!.]*.*"))}
+
+
+def widths(folder):
+    return {name: Image.open(Path(folder, name)).width for name in contents(folder)}
+
+
+def test_a_reformatted_card_keeps_each_export_under_its_own_name(uie):
+    for width in (64, 72, 80):
+        shot("card/IMG_0001.JPG", width)
+        assert uie("enhance", "card", "--json").json["enhanced"] == 1
+    expected = {"IMG_0001.JPG": 64, "IMG_0001_2.JPG": 72, "IMG_0001_3.JPG": 80}
+    assert widths("card_enhanced") == expected
+    shot("card/IMG_0001.JPG", 72)
+    (outcome,) = uie_unfold.enhance_files("card")
+    assert (outcome.status, outcome.output.name) == ("skipped", "IMG_0001_2.JPG")
+    before = contents("card_enhanced")
+    assert "IMG_0001_2.JPG was made" in uie("enhance", "card", "--tint", 1, status=1).err
+    uie("enhance", "card", "--tint", 1, "--overwrite")
+    changed = [name for name, data in contents("card_enhanced").items() if data != before[name]]
+    assert changed == ["IMG_0001_2.JPG"]
+
+
+def test_overwrite_replaces_a_retouched_shots_output_and_keeps_another_shots(uie):
+    for width, day in ((64, 1), (72, 1), (80, 2)):
+        shot("card/a.jpg", width, f"2024:05:0{day} 10:00:00")
+        uie("enhance", "card", "--overwrite")
+    assert widths("card_enhanced") == {"a.jpg": 72, "a_2.jpg": 80}
+
+
+def test_the_studio_keeps_both_exports_of_a_photo_and_of_a_clip_without_asking(uie):
+    for width in (64, 72):
+        shot("card/a.jpg", width), clip("card/b.mp4", size=(width, 48), seconds=0.2)
+        with Client("card") as studio:
+            assert studio.export()["saved"] == 2
+    assert list(contents("card_enhanced")) == ["a.jpg", "a_2.jpg", "b.mp4", "b_2.mp4"]
+
+
+def test_a_photo_with_new_tags_gets_no_second_output(uie):
+    shot("card/a.jpg")
+    uie("enhance", "card")
+    shot("card/a.jpg", taken="2024:05:01 10:00:00")
+    assert "--overwrite" in uie("enhance", "card", status=1).err
+    assert list(contents("card_enhanced")) == ["a.jpg"]
+
+
+def test_a_retouched_copy_with_the_same_date_is_not_taken_as_done(uie):
+    source = save_dive(Path("card/a.tif"), 320, 240)
+    uie("enhance", source, "-o", "out")
+    copy = redact(source, Path("retouched/a.tif"))
+    assert "another input" in uie("enhance", copy, "-o", "out", status=1).err
+    uie("enhance", copy, "-o", "out", "--overwrite")
+    assert pixels("out/a.tif")[58].mean() < 5
+
+
+@pytest.fixture
+def studio(uie):
+    shot("card/a.jpg"), shot("card/day 2/b.jpg", 72)
+    with Client("card") as studio:
+        studio.save("a.jpg", keeper=True)
+        yield studio
+
+
+def test_keepers_without_location_stay_out_of_the_earlier_exports(uie, studio):
+    uie("enhance", "card")
+    before = contents("card_enhanced")
+    for options in ([], [], ["--overwrite"]):
+        assert (
+            "card_shared" in uie("enhance", "card", "--keepers", "--remove-location", *options).out
+        )
+    assert list(contents("card_shared")) == ["a.jpg"]
+    assert GPS not in Image.open("card_shared/a.jpg").getexif()
+    named = "enhance", "card", "--keepers", "--remove-location", "-o", "card_enhanced"
+    assert "day 2/b.jpg" in uie(*named, "--overwrite", status=1).err
+    assert contents("card_enhanced") == before
+
+
+@pytest.mark.parametrize("options", [["--remove-location"], ["--size", 32]])
+def test_a_picture_that_is_no_longer_a_keeper_is_not_sent_with_them(uie, studio, options):
+    command = "enhance", "card", "--keepers", *options
+    uie(*command), uie(*command, "-o", "share")
+    studio.save("a.jpg", keeper=False), studio.save("day 2/b.jpg", keeper=True)
+    uie(*command)
+    assert list(contents("card_shared")) == ["b.jpg"]
+    assert "are not these keepers" in uie(*command, "-o", "share", status=1).err
+    assert list(contents("share")) == list(contents("card_enhanced")) == ["a.jpg"]
+
+
+@pytest.mark.parametrize("stray", ["mine.JPG", "deep/track.gpx", ".hidden.jpg", "a.jpg"])
+def test_copies_without_location_join_only_their_like(uie, stray):
+    first, second = shot("card/a.jpg"), shot("card/b.jpg", 72)
+    uie_unfold.enhance_files(first, "share", remove_location=True)
+    Path("share/.DS_Store").write_text("Finder's")
+    assert uie_unfold.enhance_files(second, "share", remove_location=True)[0].status == "enhanced"
+    Path("share/deep").mkdir()
+    shutil.copy(first, Path("share", stray))
+    with pytest.raises(uie_unfold.UserError, match=stray):
+        uie_unfold.enhance_files("card", "share", remove_location=True)
+    assert Path("share", stray).read_bytes() == first.read_bytes()
+
+
+def test_the_studio_gives_copies_for_others_a_folder_that_holds_nothing_else(studio):
+    def folder(*names, **options):
+        return Path(studio.export(*names, **options)["folder"])
+
+    assert folder(size=32).name == "32px"
+    assert folder(size=32, remove_location=True).name == "32px_shared"
+    for _ in range(2):
+        keepers = folder("a.jpg", size=32, remove_location=True)
+        assert (keepers.name, list(contents(keepers))) == ("32px_shared_2", ["a.jpg"])
+    assert len(contents("card_enhanced/32px_shared")) == 2
