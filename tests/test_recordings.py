@@ -38,9 +38,9 @@ def checksums(path):
     return [line.split()[-1] for line in listed.splitlines() if line[0] != "#"]
 
 
-def send_on(uie, *arguments):
+def send_on(uie, *arguments, status=0):
     with udp.bound(address := f"udp://127.0.0.1:{free_port()}"):
-        return uie("live", *arguments, "--to", address)
+        return uie("live", *arguments, "--to", address, status=status)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -147,6 +147,18 @@ def test_the_original_goes_on_in_a_new_file_when_the_codec_changes(uie):
         ("h264", 320),
     ]
     assert not is_enhanced(first_frame("o-2.mp4"))
+
+
+@pytest.mark.parametrize(("codec", "name"), [("mjpeg", "o.ts"), ("libvpx", "o.mov")])
+def test_an_original_that_would_not_play_is_an_error(uie, codec, name):
+    source = clip("a.mkv", f"-c:v {codec}", seconds=0.2)
+    assert "Use an .mkv file" in send_on(uie, source, "--record-original", name, status=1).err
+
+
+def test_the_original_keeps_a_shape_that_only_its_container_gave(uie):
+    ffmpeg("-i", clip("a.mp4", seconds=0.2), "-c", "copy", "-aspect", 2, "wide.mp4")
+    send_on(uie, "wide.mp4", "--record-original", "o.mp4")
+    assert stream("o.mp4")["sample_aspect_ratio"] == "3:2"
 
 
 def test_no_recording_replaces_another_file(uie):

@@ -77,7 +77,8 @@ class LiveFeed:
         self._threads[1].join()
         self._threads[0].join(1)  # it may be waiting for a silent source
         if self._original:
-            self._original.close()
+            with self._noting_faults(self._original.recording):
+                self._original.close()
 
     def _is_frozen(self) -> bool:
         return time.monotonic() > self._last_frame + _FROZEN
@@ -212,5 +213,6 @@ class LiveFeed:
         try:
             yield
         except (av.FFmpegError, OSError, UserError) as error:
-            self._stopped.append(recording)
-            self.recording_error = f"The recording {recording.path} stopped: {explain(error)}"
+            if recording not in self._stopped:
+                self._stopped.append(recording)
+                self.recording_error = f"The recording {recording.path} stopped: {explain(error)}"

@@ -31,7 +31,7 @@ class Origin:
     """One connection, or one sender in one codec."""
 
     decoder: av.VideoCodecContext
-    video: Stream | None = None  # where there is a container
+    video: av.VideoStream | None = None  # where there is a container
     sound: Sequence[Stream] = ()
 
 
@@ -181,9 +181,10 @@ def from_file(path: Path, track: int) -> Iterator[Arrival]:
         video = container.streams[track]
         assert isinstance(video, av.VideoStream)
         origin = Origin(video.codec_context, video, container.streams.audio)
+        pixel = exact(video.sample_aspect_ratio) or Fraction(1)
         for packet in filter(None, read(container)):
             if packet.stream_index == track or packet.stream.type == "audio":
-                yield Arrival(origin, packet, is_sound=packet.stream_index != track)
+                yield Arrival(origin, packet, (), pixel, is_sound=packet.stream_index != track)
 
 
 def arrivals(address: str, stop: Event) -> Iterator[Arrival | None]:

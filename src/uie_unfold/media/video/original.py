@@ -24,6 +24,18 @@ _JUMP = 5.0  # seconds: a sender's clock that moves further at once has been res
 _LENGTH_PREFIXED = b"\x01"  # how the header of such H.264 and H.265 begins (ISO/IEC 14496-15)
 # A movie's header waits for the first packets, which say how their sound is coded.
 _LATE_HEADER = "+delay_moov+default_base_moof+frag_keyframe"
+# A packet that was damaged on its way may be refused, which is no reason to stop.
+_REFUSED = av.InvalidDataError, av.error.PatchWelcomeError
+# FFmpeg writes any other codec into MPEG-TS as nameless data, which nothing plays.
+_IN_TRANSPORT = "h264 hevc mpeg1video mpeg2video mpeg4 aac aac_latm ac3 eac3 mp2 mp3 opus"
+
+
+def _is_named(decoder: av.CodecContext, muxer: str) -> bool:
+    return muxer != "mpegts" or decoder.codec.canonical_name in _IN_TRANSPORT.split()
+
+
+def _cannot_hold(arrival: Arrival) -> UserError:
+    return UserError(f"such a file can't hold {arrival.origin.decoder.name}. Use an .mkv file.")
 
 
 def _ticks(packet: av.Packet) -> int | None:
@@ -107,24 +119,30 @@ class Original:
     def __init__(self, path: Path) -> None:
         self.recording, self._lock, self._closed = Recording(path), Lock(), False
         self._output: OutputContainer | None = None
+        self._has_begun = False
         self._origin: object = None
         self._layout: object = None
         self._clock = _Clock(0, 0.0)
         self._sound: dict[int, _Sound] = {}  # by its place among the origin's
 
     def write(self, arrival: Arrival, now: float) -> None:
-        # A packet that was damaged on its way may be refused, and is no reason to stop.
-        with self._lock, suppress(av.InvalidDataError, av.error.PatchWelcomeError):
+        with self._lock:
             if self._closed:
                 return
             if arrival.is_sound:
-                self._write_sound(arrival)
+                with suppress(*_REFUSED):
+                    self._write_sound(arrival)
                 return
             if _can_begin(arrival):
                 self._follow(arrival, now)
             if self._output and arrival.origin is self._origin:
                 times = self._clock.picture(arrival, now)
-                self._mux(arrival.packet, self._output.streams[0], *times)
+                try:
+                    self._mux(arrival.packet, self._output.streams[0], *times)
+                    self._has_begun = True
+                except _REFUSED as error:
+                    if not self._has_begun:  # so it is the header that was refused
+                        raise _cannot_hold(arrival) from error
 
     def _follow(self, arrival: Arrival, now: float) -> None:
         """At a key frame, take up a new origin, in a new part if it differs."""
@@ -138,19 +156,23 @@ class Original:
 
     def _begin(self, arrival: Arrival) -> None:
         origin, decoder, muxer = arrival.origin, arrival.origin.decoder, self.recording.muxer
+        if not _is_named(decoder, muxer):
+            raise _cannot_hold(arrival)
         self._output = output = self.recording.open(movflags=_LATE_HEADER)
+        self._has_begun = False
         try:
             if origin.video is None or _describes_itself(arrival):
                 size = {"width": decoder.width, "height": decoder.height}
                 output.add_mux_stream(decoder.name, time_base=TICK, **size)
             else:
-                output.add_stream_from_template(origin.video, opaque=True, time_base=TICK)
+                track = output.add_stream_from_template(origin.video, opaque=True, time_base=TICK)
+                track.codec_context.sample_aspect_ratio = arrival.pixel
         except ValueError as error:
-            raise UserError(f"{error}. Record to an .mkv file.") from error
+            raise _cannot_hold(arrival) from error
         self._sound = {
             place: _Sound(one, output)
             for place, one in enumerate(origin.sound)
-            if tracks.can_copy(one, Trak(), muxer)
+            if tracks.can_copy(one, Trak(), muxer) and _is_named(one.codec_context, muxer)
         }
 
     def _write_sound(self, arrival: Arrival) -> None:
@@ -176,6 +198,6 @@ class Original:
             output.close()
 
     def close(self) -> None:
-        with self._lock, suppress(av.FFmpegError):
+        with self._lock:
             self._closed = True
             self._finish()
