@@ -222,11 +222,12 @@ def test_a_run_in_parts_loses_no_step_and_ends_with_the_same_weights(uie, data, 
 
 def test_sizes_join_from_the_smallest_and_all_stay(data, tmp_path):
     config = load_config(tiny(tmp_path, head=False))
-    config = replace(config, steps=4, smaller_sizes=(24, 16), growing=0.5)
+    config = replace(config, steps=4, smaller_sizes=(24, 16), size_batches=(2, 2, 1), growing=0.5)
     trainer, seen = Trainer(config, data, tmp_path / "run"), [[]]
-    trainer.network.register_forward_pre_hook(lambda _, given: seen[-1].append(given[0].shape[2]))
+    trainer.network.register_forward_pre_hook(lambda _, given: seen[-1].append(given[0].shape[::2]))
     trainer.run(lambda *_: seen.append([]))
-    assert seen == [[16], [16, 24], [16, 24, 32], [16, 24, 32], []]
+    every = [(2, 16), (2, 24), (1, 32)]
+    assert seen == [every[:1], every[:2], every, every, []]
     assert as_model(*load_weights(tmp_path / "run")).side == 16
 
 

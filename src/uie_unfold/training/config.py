@@ -95,6 +95,7 @@ class TrainingConfig:
     batch_size: PositiveInt = 4  # per process
     size: Side = 256
     smaller_sizes: tuple[Side, ...] = ()  # each batch is also learned shrunk to these
+    size_batches: tuple[PositiveInt, ...] = ()  # how much of it at each size; by default, all
     growing: Share = 0.0  # the share of the budget over which the sizes join, smallest first
     optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: PositiveFloat = 2e-4
@@ -116,17 +117,22 @@ class TrainingConfig:
             raise ValueError("clutter and dim need a network with a head")
         if self.smaller_sizes and (self.network.head or max(self.smaller_sizes) >= self.size):
             raise ValueError("smaller_sizes must be under size, and need a network with no head")
+        counts = self.size_batches
+        if counts and (len(counts) != len(self.sizes) or max(counts) != self.batch_size):
+            raise ValueError("size_batches needs a count for each size, the largest batch_size")
 
     @property
     def sizes(self) -> list[int]:
         """Every side that is trained at, smallest first."""
         return sorted({*self.smaller_sizes, self.size})
 
-    def sizes_at(self, spent: float) -> list[int]:
-        """Those that have joined when this share of the budget is spent."""
+    def batches_at(self, spent: float) -> list[tuple[int, int]]:
+        """Each side that has joined when this share of the budget is spent, and its batch."""
+        counts = self.size_batches or [self.batch_size] * len(self.sizes)
+        batches = list(zip(self.sizes, counts, strict=True))
         if spent >= self.growing:
-            return self.sizes
-        return self.sizes[: 1 + int(spent / self.growing * (len(self.sizes) - 1))]
+            return batches
+        return batches[: 1 + int(spent / self.growing * (len(batches) - 1))]
 
 
 SCHEMA = TypeAdapter(TrainingConfig)

@@ -52,9 +52,7 @@ class Objective(nn.Module):
     ) -> Tensor:
         network = self.network
         if network.config.head is None:
-            sides = self.config.sizes_at(spent)
-            losses = [self._on_pixels(shrunk(observed, s), shrunk(target, s)) for s in sides]
-            return torch.stack(losses).mean()
+            return self._over_sizes(spent, observed, target)
         seen = network_input(network, observed)
         if twin is not None:
             observed = torch.cat([observed, twin])
@@ -70,6 +68,17 @@ class Objective(nn.Module):
 
     def _unfolded(self, seen: Tensor) -> Unfolded:
         return Unfolded(*(output.float() for output in self.network(seen)))
+
+    def _over_sizes(self, spent: float, observed: Tensor, target: Tensor) -> Tensor:
+        """Each size takes the next pictures of the batch. Its weight grows with the root of their
+        number, so that a size with few does not drown the others in its noise."""
+        losses, weights, first = [], [], 0
+        for side, count in self.config.batches_at(spent):
+            own = (shrunk(part.roll(-first, 0)[:count], side) for part in (observed, target))
+            weights.append(count**0.5)
+            losses.append(weights[-1] * self._on_pixels(*own))
+            first += count
+        return torch.stack(losses).sum() / sum(weights)
 
     def _on_pixels(self, observed: Tensor, target: Tensor) -> Tensor:
         result = self._unfolded(network_input(self.network, observed))
