@@ -14,6 +14,7 @@ from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale
 
 QUALITY = 90
 MAX_SIDE = 16384
+_CODES = 256  # H.273 has no more, though nclx has room for them
 with_stamp = items.with_stamp
 
 
@@ -36,7 +37,7 @@ def read(data: bytes, admit: Admit) -> Photo:
         bits=bits,
         grey=is_grey(samples),
         icc=image.info.get("icc_profile"),
-        color_codes=codes[0] if codes else None,
+        color_codes=codes[0] if codes and max(codes[0]) < _CODES else None,
         exif=image.info.get("exif", b"").removeprefix(exif.PREFIX) or None,
         xmp=image.info.get("xmp"),
         chroma="420" if flags & 0x04 else "422" if flags & 0x08 else "444",

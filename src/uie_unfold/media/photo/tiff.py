@@ -75,7 +75,7 @@ def _samples(page: tifffile.TiffPage, data: bytes) -> tuple[np.ndarray, int]:
     samples = page.asarray(squeeze=False)[:, 0].transpose(1, 2, 0, 3)
     samples = samples.reshape(*samples.shape[:2], -1)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        if page.colormap.ndim != 2 or page.colormap.shape[1] <= samples[..., 0].max():
+        if np.ndim(page.colormap) != 2 or page.colormap.shape[1] <= samples[..., 0].max():
             raise UserError(DAMAGED)
         return rescale(page.colormap.T[None], 8)[0][samples[..., 0].astype(np.uint16)], 3
     if page.bitspersample != 8 * samples.itemsize:
