@@ -170,18 +170,22 @@ def test_gdals_notes_keep_their_place_and_lose_their_statistics(uie):
 
 
 def test_a_rerun_keeps_sidecars_up_to_date_and_removing_the_location_removes_them(uie):
-    def run(*options, status=0):
-        return uie("enhance", "in", "-o", "out", "--json", *options, status=status).json["files"][0]
+    def run(*options, status=0, source="in", output="out"):
+        result = uie("enhance", source, "-o", output, "--json", *options, status=status)
+        return result.json["files"][0]
 
     save_dive(Path("in/a.png"))
     Path("in/a.pgw").write_text(WORLD)
     assert [run()["status"], run()["status"]] == ["enhanced", "skipped"]
+    Path("out/a.pgw").write_text(WORLD)  # as a mapping program may save it again
+    assert run()["status"] == "skipped"
     Path("out/a.pgw").unlink()
     assert run()["status"] == "enhanced"
     Path("in/a.pgw").write_text(WORLD.replace("500000", "600000"))
     run()
     assert "600000.005" in Path("out/a.pgw").read_text()
-    run("--remove-location", "--overwrite")
+    Path("out/a.pgw").write_text(WORLD)
+    run("--remove-location", "--overwrite", output="out/a.png", source="in/a.png")
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["a.png"]
     assert run("--remove-location")["status"] == "skipped"
     Path("in/a.pgw").write_text("0.01\n0\n")

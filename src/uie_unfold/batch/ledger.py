@@ -98,8 +98,8 @@ class Ledger:
     def __init__(self) -> None:
         self._folders: dict[Path, dict[str, list[Entry]]] = {}
 
-    def wrote(self, path: Path) -> list[Entry]:
-        """The entries that describe the file that is at `path` now."""
+    def named(self, path: Path) -> list[Entry]:
+        """The entries of all that was ever written at `path`."""
         if path.parent not in self._folders:
             entries = self._folders[path.parent] = defaultdict(list)
             record = path.with_name(NAME)
@@ -107,7 +107,11 @@ class Ledger:
                 with suppress(ValueError, TypeError):  # a line cut short by a full disk
                     entry = Entry(**json.loads(line))
                     entries[entry.name].append(entry)
-        named = self._folders[path.parent][path.name]
+        return self._folders[path.parent][path.name]
+
+    def wrote(self, path: Path) -> list[Entry]:
+        """The entries that describe the file that is at `path` now."""
+        named = self.named(path)
         now = fingerprint(path) if named and path.is_file() else None
         return [entry for entry in named if entry.output == now]
 

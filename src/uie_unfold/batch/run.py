@@ -13,7 +13,7 @@ from typing import Literal
 from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.render import Cancelled, Rendered, render
-from uie_unfold.batch.sidecars import Sidecars
+from uie_unfold.batch.sidecars import Sidecars, sidecar_paths
 from uie_unfold.batch.turns import turn
 from uie_unfold.correction.threads import cores
 from uie_unfold.errors import UserError, explain
@@ -128,13 +128,14 @@ class _Run:
             results = render_on_cluster(pending, self.settings, scheduler)
         else:
             results = _render_here(pending, self.settings, report)
-        remove_partials([task.target for task in pending])
+        outputs = [path for task in pending for path in (task.target, *sidecar_paths(task.target))]
+        remove_partials(outputs)
         try:
             with closing(results):
                 for task, rendered in results:
                     yield self._publish(task, rendered)
         finally:
-            remove_partials([task.target for task in pending])
+            remove_partials(outputs)
 
     def settled(self, task: Task, ledger: Ledger) -> Outcome | None:
         """The outcome of a task that needs no work, or must not be done."""
@@ -179,7 +180,7 @@ class _Run:
                 no_location=self.settings.remove_location,
                 **rendered.input._asdict(),
             )
-            self._sidecars.write(task, digest, rendered.written.placement, self.overwrite)
+            self._sidecars.write(task, digest, rendered.written.placement)
             Ledger.add(target.parent, entry)
             rendered.partial.replace(target)
         except UserError as error:
@@ -187,7 +188,13 @@ class _Run:
         except OSError as error:
             return _failed(source, f"can't write {target}: {explain(error)}")
         status: Literal["recovered", "enhanced"] = "recovered" if damage else "enhanced"
-        return Outcome(source, target, status, damage or None, rendered.written.notes + task.notes)
+        notes = rendered.written.notes + task.notes
+        if self.settings.remove_location:
+            from uie_unfold.media.location import has_coordinates
+
+            if has_coordinates(target.stem):
+                notes += ("its name is like a coordinate; rename the copy before you send it",)
+        return Outcome(source, target, status, damage or None, notes)
 
 
 def _render_here(

@@ -15,7 +15,7 @@ import numpy as np
 from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
 from uie_unfold.batch.plan import Task
 from uie_unfold.errors import UserError
-from uie_unfold.files import atomic, remove_partials
+from uie_unfold.files import atomic, is_same
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media import world
 from uie_unfold.media.formats import format_of, is_video
@@ -28,9 +28,18 @@ def _listing(folder: Path) -> dict[str, list[str]]:
     return names
 
 
+def sidecar_paths(target: Path) -> list[Path]:
+    """All that an output can be given."""
+    return [target.with_name(kind.names(target)[0]) for kind in world.KINDS]
+
+
+def _pictures(entries: list[Entry]) -> set[str]:
+    return {entry.settings.partition(" ")[2] for entry in entries} - {""}
+
+
 def pictures_of(path: Path, ledger: Ledger) -> set[str]:
     """The names of the outputs that a sidecar was written for."""
-    return {entry.settings.partition(" ")[2] for entry in ledger.wrote(path)} - {""}
+    return _pictures(ledger.wrote(path))
 
 
 class Sidecars:
@@ -55,12 +64,18 @@ class Sidecars:
 
     def _is_the_inputs(self, task: Task, path: Path) -> bool:
         """As a.prj is, when a.tif becomes a.jpg beside it."""
-        return any(path.resolve() == own.resolve() for own in self._of_the_input(task).values())
+        return any(is_same(path, own) for own in self._of_the_input(task).values())
+
+    def _entries(self, task: Task, path: Path) -> list[Entry]:
+        """One stays ours when it is changed beside its picture, as GIS adds statistics to it."""
+        entries = self._ledger.wrote(path)
+        last = self._ledger.named(path)[-1:]
+        return entries or (last if last and path.exists() and task.target.exists() else [])
 
     def _earlier(self, task: Task) -> list[Path]:
         """Those that were written for this output, and for no other."""
-        paths = (task.target.with_name(kind.names(task.target)[0]) for kind in world.KINDS)
-        return [path for path in paths if pictures_of(path, self._ledger) == {task.target.name}]
+        paths = sidecar_paths(task.target)
+        return [p for p in paths if _pictures(self._entries(task, p)) == {task.target.name}]
 
     def are_current(self, task: Task, digest: str) -> bool:
         try:
@@ -69,21 +84,17 @@ class Sidecars:
             return False  # writing them will name the fault
         made = (self._origin(task), f"{digest} {task.target.name}")
         return set(self._earlier(task)) <= set(wanted) and all(
-            made in {(entry.source, entry.settings) for entry in self._ledger.wrote(path)}
+            made in {(entry.source, entry.settings) for entry in self._entries(task, path)}
             for path in wanted
         )
 
-    def write(self, task: Task, digest: str, placement: np.ndarray | None, overwrite: bool) -> None:
-        """With `overwrite`, also over others' files that belong to a picture that is replaced."""
-        replace = overwrite and task.target.exists()
+    def write(self, task: Task, digest: str, placement: np.ndarray | None) -> None:
         wanted, earlier = self._wanted(task, placement), self._earlier(task)
         for path, data in wanted.items():
-            free = path in earlier or (replace and not self._is_the_inputs(task, path))
-            if path.exists() and not free and path.read_bytes() != data:
+            if path.exists() and path not in earlier and path.read_bytes() != data:
                 raise UserError(f"{path} is in the way. Move it, or choose another -o.")
         for path in set(earlier) - wanted.keys():
             path.unlink()
-        remove_partials(list(wanted))
         for path, data in wanted.items():
             if not self._is_the_inputs(task, path):
                 with atomic(path) as partial:
