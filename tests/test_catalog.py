@@ -13,7 +13,7 @@ from PIL import Image
 from tests.clips import clip, frame_times
 from tests.studio import Client
 from tests.support import difference, exiftool, pixels, redact, save_dive
-from uie_unfold.batch import finder
+from uie_unfold.batch import finder, lookalikes
 from uie_unfold.batch.catalog import Catalog, default_path
 
 CROP = [0.5, 0.25, 1, 0.5]
@@ -182,3 +182,11 @@ def test_a_full_catalog_disk_stops_no_export_and_loses_no_edit_on_screen(uie, fu
     assert (status["saved"], status["failures"]) == (3, [])
     assert [len(pixels(f"disk_enhanced/{name}.jpg")) for name in "abc"] == [60, 60, 240]
     assert len(pixels("shell/a.jpg")) == 60
+
+
+def test_files_of_one_size_are_not_sampled_again_for_each_other(uie, monkeypatch):
+    paths, sampled = [save_dive(Path(f"card/{number}.bmp")) for number in range(20)], []
+    monkeypatch.setattr(lookalikes, "fingerprint", lambda path: sampled.append(path) or path.name)
+    found = lookalikes.Lookalikes([Path("card")])
+    assert not any(map(found.of, paths))
+    assert len(sampled) == 2 * len(paths)

@@ -1,7 +1,6 @@
 """Which picture of the catalog each file holds, found by reading as little as can be."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import NamedTuple
 
 from uie_unfold.batch.catalog import Catalog, Claim
 from uie_unfold.batch.ledger import file_code, fingerprint
-from uie_unfold.batch.plan import walk
+from uie_unfold.batch.lookalikes import Lookalikes
 from uie_unfold.batch.records import UNTOUCHED, Record
 from uie_unfold.errors import UserError, explain
-from uie_unfold.media.formats import format_of
 from uie_unfold.media.identity import Identity, identify, sketch, sketch_in
 
 _STORE_EVERY = 0.5  # seconds
@@ -49,7 +47,7 @@ class Finder:
         self._unstored: dict[str, Identity] = {}
         self._claims: dict[str, Claim] = {}  # by fingerprint, until they are stored
         self._claimed: set[str] = set()
-        self._sizes: dict[Path, dict[int, list[Path]]] = {}  # of the pictures in some folders
+        self._lookalikes = Lookalikes(self._at_start.folders)
 
     @property
     def progress(self) -> int:
@@ -64,21 +62,19 @@ class Finder:
     def known(self, file: File) -> Identity | None:
         return self._identities.get(file.code)
 
-    def identify(
-        self, file: File, among: Sequence[File] = (), check: Check = lambda: None
-    ) -> Identity:
+    def identify(self, file: File, check: Check = lambda: None) -> Identity:
         """Reads it whole, unless that was done before. `store` saves what was learned."""
         if identity := self.known(file):
             return identity
         identity = identify(file.path, check)
         if not file.seems_unchanged():
             raise UserError("has changed on disk. Try again.")
-        self._claim(file, identity, among, check)
+        self._claim(file, identity, check)
         with self._lock:
             self._identities[file.code] = self._unstored[file.code] = identity
         return identity
 
-    def _claim(self, file: File, identity: Identity, among: Sequence[File], check: Check) -> None:
+    def _claim(self, file: File, identity: Identity, check: Check) -> None:
         """Tie a row of version 1 to its picture.
 
         Its fingerprint also fits a retouched copy. If one is to be found, both get the edit, and
@@ -90,29 +86,13 @@ class Finder:
         name, pictures = fingerprint(file.path), {identity}
         if name in self._claimed:
             return
-        if name in stored.early:
-            for path in self._as_large(file, among):
+        if stored.early.get(name, UNTOUCHED) != UNTOUCHED:
+            for path in self._lookalikes.of(file.path):
                 with suppress(OSError):
-                    if fingerprint(path) == name:
-                        pictures.add(identify(path, check))
+                    pictures.add(identify(path, check))
         with self._lock:
             self._claimed.add(name)
             self._claims[name] = Claim(stored.early.get(name), pictures)
-
-    def _as_large(self, file: File, among: Sequence[File]) -> set[Path]:
-        """Other files of its size: of this batch, beside it, and wherever the studio has been."""
-        found = {other.path for other in among if other.size == file.size}
-        opened = self._at_start.folders
-        for folder in {file.path.parent, *opened}:
-            if folder not in self._sizes:
-                sizes = defaultdict(list)
-                for path in walk(folder, {}) if folder in opened else folder.glob("*"):
-                    with suppress(OSError):
-                        if format_of(path) and path.is_file():
-                            sizes[path.stat().st_size].append(path)
-                self._sizes[folder] = sizes
-            found.update(self._sizes[folder].get(file.size, ()))
-        return found - {file.path}
 
     def store(self) -> None:
         with self._lock, suppress(UserError):  # if the disk is full, they are kept for a later try
@@ -131,6 +111,7 @@ class Finder:
         sketches = {sketch_in(key) for key in (stored.exported if exports else stored.records)}
         sizes = stored.early_export_sizes if exports else stored.early_sizes
         early = stored.exported if exports else stored.early
+        self._lookalikes.add(file.path for file in files if file.size in stored.early_sizes)
 
         def may_be_stored(file: File) -> bool:
             if file.code in stored.waiting:
@@ -147,7 +128,7 @@ class Finder:
             for file in sorted(files, key=lambda file: rank.get(file.code, 0)):
                 try:
                     if not self.known(file) and may_be_stored(file):
-                        identity = self.identify(file, files, check)
+                        identity = self.identify(file, check)
                         sketches.add(sketch_in(identity.key))  # its copies share the edit
                 except (OSError, UserError) as error:
                     yield {file: explain(error)}
