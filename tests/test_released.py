@@ -169,7 +169,8 @@ def test_catalog_1_shares_neither_of_two_files_that_it_took_for_one(third, uie, 
     with Client("card", "studio.sqlite") as studio:
         assert studio.shown()["large.tif"]["look"]["exposure"] == -0.5
         studio.save("large.tif", keeper=True)
-    uie("enhance", "card/large.tif", "-o", "share", "--keepers", *THIRD_EDITS)
+    uie("enhance", "card", "-o", "share", "--keepers", *THIRD_EDITS)
+    assert [Path("share", name).exists() for name in ("large.png", "a.png")] == [True, False]
 
 
 def test_a_copy_that_is_retouched_after_the_upgrade_gets_no_edit_of_catalog_1(third, uie):

@@ -40,6 +40,7 @@ _VERSIONS = [
     );
     CREATE TABLE files (code TEXT PRIMARY KEY, key TEXT NOT NULL, orientation INTEGER NOT NULL);
     CREATE TABLE waiting (code TEXT NOT NULL, look TEXT NOT NULL, keeper INTEGER);
+    CREATE TABLE claims (key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
     CREATE INDEX exports_by_key ON exports (key);
     CREATE TABLE revision AS SELECT 0 AS number;
     """,
@@ -220,6 +221,7 @@ class Catalog:
                         "WHERE key = ?",
                         (key, record.keeper, record.orientation, name),
                     )
+                    database.execute("REPLACE INTO claims VALUES (?, ?)", (key, name))
                 database.execute("DELETE FROM pictures WHERE key = ?", (name,))
                 if len(claim.pictures) == 1:
                     ((key, _),) = claim.pictures
@@ -236,6 +238,12 @@ class Catalog:
             change = _change(*columns)
             row = database.execute("SELECT * FROM edits WHERE key = ?", (key,)).fetchone()
             record = self._record(*row[1:]) if row else UNTOUCHED
+            if record.keeper is None and change.keeper:  # so its lookalikes were not the keeper
+                database.execute(
+                    "UPDATE edits SET keeper = 0 WHERE keeper IS NULL AND key IN (SELECT other.key "
+                    "FROM claims JOIN claims AS other USING (fingerprint) WHERE claims.key = ?)",
+                    (key,),
+                )
             record = record.turned(orientation).changed(change)
             if row and not change.look:  # a damaged look may yet be mended
                 database.execute("UPDATE edits SET keeper = ? WHERE key = ?", (record.keeper, key))
