@@ -37,6 +37,7 @@ def test_directml_gets_one_run_at_a_time(monkeypatch):
         get_inputs = get_outputs = staticmethod(lambda: [SimpleNamespace(name="image")])
         get_modelmeta = staticmethod(lambda: SimpleNamespace(custom_metadata_map={}))
         get_providers = staticmethod(lambda: ["DmlExecutionProvider"])
+        disable_fallback = staticmethod(lambda: None)
 
         def run(self, *_):
             alone = busy.acquire(blocking=False)
