@@ -10,10 +10,10 @@ from benchmarks import inputs, memory, photos
 from benchmarks.inputs import FFMPEG, UIE, run
 from benchmarks.speed import CODEC_ONLY, duration, once
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.threads import cores
 from uie_unfold.jobs.lock import estimate_lock
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.survey import estimate_survey
+from uie_unfold.kernels.threads import cores
 
 
 def _time(*command: object) -> str:

@@ -16,7 +16,7 @@ from benchmarks.photos import SIDE, Enhance, Photo
 from benchmarks.sheets import sheet
 from uie_unfold.calibration.colorchecker import OLD_COLOR_CHECKER
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 from uie_unfold.training.regions import FLOOR, WATER
 
 _BAR = round(SIDE * (16 / 9 / (4 / 3) - 1) / 2)  # pads 4:3 to 16:9

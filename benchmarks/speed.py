@@ -18,10 +18,10 @@ import uie_unfold
 from benchmarks import inputs
 from benchmarks.inputs import FFMPEG, REEF, UIE, run
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction import compiled
-from uie_unfold.correction.threads import cores
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.video import corrections
+from uie_unfold.kernels import compiled
+from uie_unfold.kernels.threads import cores
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
 from uie_unfold.network.config import NetworkConfig

@@ -12,10 +12,10 @@ from skimage import data
 from benchmarks import SAMPLES
 from uie_unfold import Correction, StreamEnhancer
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.orientation import Sensor
-from uie_unfold.correction.thumbnail import Picture
-from uie_unfold.jobs.steady import steady
-from uie_unfold.models.model import load_model
+from uie_unfold.estimation.model import load_model
+from uie_unfold.estimation.steady import steady
+from uie_unfold.image.orientation import Sensor
+from uie_unfold.image.picture import Picture
 from uie_unfold.training.water import Dive, submerge
 
 RATE, SIDE = 30, 128
@@ -41,7 +41,9 @@ def each_alone(frames: Sequence[np.ndarray]) -> list[Correction]:
 def one_cell(frames: Sequence[np.ndarray]) -> list[Correction]:
     """What there is to gain: the best uniform Correction for each frame."""
     model = load_model()
-    return [model.estimate_uniform([model.look(Picture.of(f))]).adjusted(denoise=0) for f in frames]
+    return [
+        model.estimate_uniform([model.scene(Picture.of(f))]).adjusted(denoise=0) for f in frames
+    ]
 
 
 def slow_grid(frames: Sequence[np.ndarray]) -> list[Correction]:

@@ -10,7 +10,7 @@ from PIL import Image
 import uie_unfold
 from benchmarks import SAMPLES
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.lab import delta_e, to_lab
+from uie_unfold.color.lab import delta_e, to_lab
 from uie_unfold.jobs.lock import estimate_lock
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.survey import estimate_survey

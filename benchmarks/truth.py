@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import DATA, photos
 from uie_unfold.calibration.measure import from_chart
 from uie_unfold.cli.output import show_table
-from uie_unfold.correction.lab import delta_e
+from uie_unfold.color.lab import delta_e
 from uie_unfold.datasets.pairs import own_pairs
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.evaluation.protocol import Protocol, evaluate

@@ -5,7 +5,7 @@ from PIL import Image
 from skimage import data
 
 from uie_unfold.calibration.colorchecker import COLOR_CHECKER
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 
 PITCH, LEFT, TOP = 60, 250, 280
 GAIN, BACKSCATTER = np.array([0.15, 0.6, 0.7]), np.array([0.003, 0.04, 0.06])

@@ -11,8 +11,8 @@ from tests.charts import GAIN, center, chart_scene, corners, wet
 from tests.support import ffmpeg, needs_shared, pixels, save_dive
 from uie_unfold import Correction
 from uie_unfold.calibration.measure import from_chart
-from uie_unfold.correction import lab
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color import lab
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.jobs.still import Still, read_still
 

@@ -9,8 +9,8 @@ import uie_unfold
 from tests.support import difference, dive_picture, output_of, pixels
 from uie_unfold import Correction, UserError
 from uie_unfold.correction.fit import fit_grid, fit_uniform
-from uie_unfold.correction.orientation import as_stored, upright
 from uie_unfold.correction.step import IDENTITY
+from uie_unfold.image.orientation import as_stored, upright
 
 
 def test_enhance_brings_back_red():

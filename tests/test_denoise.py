@@ -6,11 +6,11 @@ import uie_unfold
 from benchmarks.picture import color_noise
 from tests.support import difference, dive_picture, pixels, save_dive
 from uie_unfold import Correction
+from uie_unfold.color.spaces import LUMA
 from uie_unfold.correction import denoise
-from uie_unfold.correction.colorspace import LUMA
-from uie_unfold.correction.layouts import RgbToJpeg
 from uie_unfold.correction.pixels import apply_for_jpeg
 from uie_unfold.jobs.still import Still
+from uie_unfold.kernels.layouts import RgbToJpeg
 
 
 def stretch(gain, amount=1):

@@ -11,7 +11,7 @@ from tests.support import difference, dive_picture, pixels, save_dive
 from uie_unfold import Correction, Edit
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.run import run_batch
-from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.color.spaces import LUMA
 from uie_unfold.correction.edit import SLIDERS
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings

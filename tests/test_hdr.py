@@ -6,7 +6,7 @@ import pytest
 import uie_unfold
 from tests.support import dive_picture
 from uie_unfold import Correction
-from uie_unfold.correction.colorspace import coded_space, hlg_to_linear, pq_to_linear
+from uie_unfold.color.spaces import coded_space, hlg_to_linear, pq_to_linear
 
 PQ, HLG = coded_space(9, 16), coded_space(9, 18)
 # cd/m² → signal. HLG's are for a display of 1,000 cd/m².

@@ -7,12 +7,13 @@ from scipy.ndimage import map_coordinates
 from benchmarks import SAMPLES, photos
 from tests.support import needs_shared
 from uie_unfold import estimate
-from uie_unfold.correction import compiled, thumbnail
-from uie_unfold.correction.colorspace import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.layouts import RgbToJpeg, Yuv
+from uie_unfold.color.spaces import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.pixels import apply_for_jpeg, apply_yuv
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
+from uie_unfold.image import picture as thumbnail
+from uie_unfold.kernels import compiled
+from uie_unfold.kernels.layouts import RgbToJpeg, Yuv
 
 P3 = coded_space(12, 13)
 

@@ -10,11 +10,11 @@ from PIL import Image
 
 import uie_unfold
 from tests.support import difference, dive_picture, output_of, program, save_dive
-from uie_unfold.correction.orientation import as_stored
+from uie_unfold.image.framing import Framing
+from uie_unfold.image.orientation import as_stored
 from uie_unfold.jobs.photo import enhance_photo
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.media.photo import files
-from uie_unfold.media.photo.framing import Framing
 
 PLACE = "-a_srs EPSG:32755 -a_ullr 0 256 320 0"
 HOLE = np.s_[:, :100]

@@ -15,9 +15,9 @@ from PIL import Image, ImageCms, ImageOps
 import uie_unfold
 from benchmarks import SAMPLES
 from tests.support import difference, dive_picture, exiftool, needs_shared, pixels, save_dive, tags
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.orientation import as_stored
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 from uie_unfold.evaluation.metrics import delta_e, psnr
+from uie_unfold.image.orientation import as_stored
 from uie_unfold.media.formats import format_of
 from uie_unfold.media.photo import icc
 from uie_unfold.media.photo.files import read_photo, write_photo

@@ -15,9 +15,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support import save_dive
-from uie_unfold.batch import turns
+from uie_unfold.batch import locks
+from uie_unfold.estimation import runtime
 from uie_unfold.learning.names import candidates
-from uie_unfold.models import runtime
 from uie_unfold.web.server import create_app
 
 
@@ -63,9 +63,9 @@ def test_windows_waits_for_a_locked_folder(monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "msvcrt", SimpleNamespace(locking=locking, LK_NBLCK=2))
         patch.setattr(sys, "platform", "win32")
-        with importlib.reload(turns).turn(tmp_path, waits.append):
+        with importlib.reload(locks).locked(tmp_path, waits.append):
             assert waits == [tmp_path] * 2
-    importlib.reload(turns)
+    importlib.reload(locks)
     assert list(tmp_path.iterdir()) == []
 
 

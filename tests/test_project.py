@@ -22,8 +22,11 @@ LAYERS = [
     {"api", "calibration"},
     {"batch"},
     {"jobs", "network", "datasets"},
-    {"media", "models"},
+    {"media", "estimation"},
     {"correction", "tables", "database"},
+    {"image"},
+    {"kernels"},
+    {"color"},
     {"files", "errors", "version"},
 ]
 RESEARCH = {"learning", "evaluation", "training", "network"}

@@ -10,7 +10,7 @@ import tifffile
 from benchmarks import SHARED
 from tests.support import needs_shared, tags
 from uie_unfold import UserError
-from uie_unfold.correction.colorspace import srgb_to_linear
+from uie_unfold.color.spaces import srgb_to_linear
 from uie_unfold.media import boxes
 from uie_unfold.media.photo.files import read_photo
 from uie_unfold.media.photo.ifd import Field, structure

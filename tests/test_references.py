@@ -10,8 +10,8 @@ from tests.charts import center, chart_scene, corners, wet
 from uie_unfold import Correction, UserError, calibrate
 from uie_unfold.calibration.colorchecker import COLOR_CHECKER, OLD_COLOR_CHECKER
 from uie_unfold.calibration.reference import read_reference
-from uie_unfold.correction.colorspace import srgb_to_linear
-from uie_unfold.correction.lab import delta_e
+from uie_unfold.color.lab import delta_e
+from uie_unfold.color.spaces import srgb_to_linear
 
 LINEAR = srgb_to_linear(COLOR_CHECKER)
 POINTS = [center(index) for index in (0, 5, 23, 18)]

@@ -11,7 +11,7 @@ import torch
 
 import uie_unfold
 from tests.support import dive_picture
-from uie_unfold.models.loading import shipped_models
+from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.research import Dive, Restorer, psnr, submerge
 
 

@@ -9,9 +9,9 @@ from PIL import Image
 import uie_unfold
 from benchmarks.picture import apart, moved_by, two_stops_down, with_tape, with_text
 from tests.support import difference, dive_picture, pixels
-from uie_unfold.correction.scene import find_scene
 from uie_unfold.correction.step import WHOLE
-from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.estimation.scene import find_scene
+from uie_unfold.image.picture import Picture
 
 SCENE = dive_picture(256, 256)
 RADIUS = np.hypot(*(np.indices((256, 256)) - 127.5)) / 128

@@ -8,8 +8,8 @@ from PIL import Image, ImageOps
 
 from tests.clips import H264, clip, first_frame, stream
 from tests.support import difference, dive_picture, exiftool, ffmpeg, pixels, probe, save_dive, tags
+from uie_unfold.image.framing import Framing
 from uie_unfold.media import xmp
-from uie_unfold.media.photo.framing import Framing
 
 PLACE = [
     *("-GPSLatitude=12.345", "-GPSLatitudeRef=N", "-XMP:GPSLongitude=67.891", "-XMP:City=Dahab"),

@@ -6,9 +6,9 @@ from skimage import data
 import uie_unfold
 from benchmarks import DATA, harm, picture
 from tests.support import dive_picture, needs_shared
-from uie_unfold.correction.thumbnail import Picture
-from uie_unfold.models.loading import shipped_models
-from uie_unfold.models.model import load_model
+from uie_unfold.estimation.loading import shipped_models
+from uie_unfold.estimation.model import load_model
+from uie_unfold.image.picture import Picture
 from uie_unfold.training.config import load_config
 from uie_unfold.training.export import as_model
 from uie_unfold.training.storage import load_weights
@@ -60,7 +60,7 @@ def test_the_default_model_does_no_harm(check):
 def test_the_paper_model_sees_a_picture_as_its_training_shrank_them():
     photo = dive_picture(256, 256)
     trained_on = np.asarray(Image.fromarray(photo).resize((32, 32), Image.Resampling.BILINEAR))
-    seen = load_model("paper").look(Picture.of(photo)).thumbnail
+    seen = load_model("paper").scene(Picture.of(photo)).thumbnail
     np.testing.assert_allclose(255 * seen, trained_on, atol=1.01)
 
 

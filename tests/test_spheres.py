@@ -8,13 +8,13 @@ from PIL import Image
 
 from tests.support import difference, dive_picture, pixels, tags
 from uie_unfold import Correction, enhance
-from uie_unfold.correction.orientation import as_stored, upright
 from uie_unfold.correction.step import IDENTITY, SOFTNESS, Step
+from uie_unfold.image.framing import Framing
+from uie_unfold.image.orientation import as_stored, upright
 from uie_unfold.jobs.photo import enhance_photo
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import read_still
 from uie_unfold.media import xmp
-from uie_unfold.media.photo.framing import Framing
 from uie_unfold.web.studio.views import View
 
 

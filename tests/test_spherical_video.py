@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.clips import H264, clip, first_frame, notes_of, stream, traks, with_index
 from tests.support import dive_picture, ffmpeg, probe, tags
-from uie_unfold.correction.lab import delta_e
+from uie_unfold.color.lab import delta_e
 from uie_unfold.media.boxes import box, boxes, inside, joined
 from uie_unfold.media.video.projection import projection_of
 

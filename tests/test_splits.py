@@ -12,8 +12,8 @@ from tests.support import needs_shared, write_pairs
 from uie_unfold.datasets import shipped
 from uie_unfold.datasets.likeness import fingerprints
 from uie_unfold.datasets.pairs import own_pairs, pictures, subfolder
+from uie_unfold.estimation.loading import WEIGHTS
 from uie_unfold.evaluation.methods import training_sets
-from uie_unfold.models.loading import WEIGHTS
 
 PARTS = ["train"] * 4 + ["val"] + ["test"] * 2
 

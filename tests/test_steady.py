@@ -4,9 +4,9 @@ import pytest
 from benchmarks import steadiness
 from tests.support import dive_picture, needs_shared
 from uie_unfold import StreamEnhancer
-from uie_unfold.correction.thumbnail import Picture
-from uie_unfold.jobs.steady import steady
-from uie_unfold.models.model import load_model
+from uie_unfold.estimation.model import load_model
+from uie_unfold.estimation.steady import steady
+from uie_unfold.image.picture import Picture
 
 both_ways = pytest.mark.parametrize("follow", [steadiness.with_look_ahead, steadiness.causal])
 

@@ -11,8 +11,8 @@ from benchmarks.survey import lightness_range, unevenness
 from tests.charts import chart_scene, corners, wet
 from tests.support import difference, ffmpeg, pixels
 from uie_unfold import Correction, enhance_files
-from uie_unfold.correction import lab
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color import lab
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 
 HEIGHT, WIDTH, STRIDE = 120, 160, 60
 

@@ -12,9 +12,9 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.support import dive_picture, free_port, output_of, pixels, save_dive, write_pairs
+from uie_unfold.estimation.model import load_model
 from uie_unfold.evaluation import metrics
 from uie_unfold.evaluation.methods import load_method
-from uie_unfold.models.model import load_model
 from uie_unfold.network.backbone import Backbone
 from uie_unfold.training import loss, water
 from uie_unfold.training.config import PRESETS, Augmentation, Source, load_config

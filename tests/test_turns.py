@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from tests.support import difference, dive_picture, tags
 from tests.test_raw import developed, flat
-from uie_unfold.correction.orientation import upright
+from uie_unfold.image.orientation import upright
 from uie_unfold.media import xmp
 from uie_unfold.media.boxes import inside
 from uie_unfold.media.photo import items

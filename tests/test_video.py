@@ -22,7 +22,7 @@ from tests.support import (
     wait_for,
 )
 from uie_unfold import Correction
-from uie_unfold.correction.colorspace import coded_space
+from uie_unfold.color.spaces import coded_space
 from uie_unfold.evaluation.metrics import psnr
 
 

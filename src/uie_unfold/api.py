@@ -9,12 +9,12 @@ from PIL import Image
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.pixels import check_pixels
 from uie_unfold.correction.value import Correction
+from uie_unfold.estimation.model import load_model
 from uie_unfold.media.photo.exif import ORIENTATION
 from uie_unfold.media.photo.files import with_usable_profile
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
-from uie_unfold.models.model import load_model
 
-Picture = TypeVar("Picture", np.ndarray, Image.Image)
+ArrayOrImage = TypeVar("ArrayOrImage", np.ndarray, Image.Image)
 
 
 def photo_of(image: np.ndarray | Image.Image) -> Photo:
@@ -53,12 +53,12 @@ def estimate(
 
 
 def enhance(
-    image: Picture,
+    image: ArrayOrImage,
     *,
     model: str | os.PathLike[str] = "default",
     edit: Edit = UNEDITED,
     **sliders: float | None,
-) -> Picture:
+) -> ArrayOrImage:
     """Restore an underwater picture's colour, and return the same kind of picture.
 
     Arrays are height × width × 3 (or × 4) sRGB: uint8, uint16, or floats in [0, 1]. A Pillow

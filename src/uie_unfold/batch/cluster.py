@@ -10,8 +10,8 @@ from distributed import Client, as_completed
 from uie_unfold.batch.plan import Task
 from uie_unfold.batch.render import Rendered, render
 from uie_unfold.errors import UserError, explain
+from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.models.loading import shipped_models
 
 _IN_FLIGHT = 2048  # tasks that the scheduler holds at once
 

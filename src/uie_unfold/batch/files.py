@@ -11,8 +11,8 @@ from uie_unfold.batch.run import Outcome, run_batch
 from uie_unfold.batch.sharing import Sharing
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
+from uie_unfold.estimation.loading import preloading
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.models.loading import preloading
 
 Name = str | os.PathLike[str]
 

@@ -15,12 +15,12 @@ from uie_unfold.jobs.survey import estimate_survey
 from uie_unfold.media.formats import PHOTO_NAMES, VIDEO_NAMES, VIDEO_SUFFIXES, WRITABLE, format_of
 
 
-def wanted_formats(name: str | None, codec: str | None) -> list[str]:
+def wanted_formats(format_name: str | None, codec: str | None) -> list[str]:
     wanted = []
-    if name:
-        chosen = format_of(Path("x." + name.lstrip(".")))
+    if format_name:
+        chosen = format_of(Path("x." + format_name.lstrip(".")))
         if chosen not in WRITABLE:
-            raise UserError(f"--format {name}: choose from {', '.join(WRITABLE)}.")
+            raise UserError(f"--format {format_name}: choose from {', '.join(WRITABLE)}.")
         wanted.append(chosen)
     if (codec or "").lower().startswith("prores") and not VIDEO_SUFFIXES.keys() & wanted:
         wanted.append("mov")
@@ -51,17 +51,17 @@ def prepare(
     inputs: Sequence[Path],
     output: Path | None,
     settings: Settings,
-    name: str | None,
+    format_name: str | None,
     *,
     lock: bool,
     survey: bool = False,
 ) -> tuple[Plan, Settings]:
-    """`name` is a format to convert to. A lock or a survey gives the settings one Correction."""
+    """`format_name` is a format to convert to. A lock or a survey gives the settings one Correction."""
     if lock and settings.correction and not survey:
         raise UserError(
             "--correction applies a saved lock, so leave out --lock and --save-correction."
         )
-    work = plan(inputs, output, wanted_formats(name, settings.codec))
+    work = plan(inputs, output, wanted_formats(format_name, settings.codec))
     unread = [path.name for path in work.passed_over if not format_of(path)]
     if not (work.tasks or work.faults) and len(unread) == len(work.passed_over):
         raise UserError(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uie_unfold.correction.orientation import to_upright
+from uie_unfold.image.orientation import to_upright
 
 Values = dict[str, Any]  # the flat form of a Look
 UNUSABLE = "unusable"  # a look has only this, with the reason, in place of one that is damaged

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Literal
 
 from uie_unfold.batch.ledger import Entry, Ledger, fingerprint
+from uie_unfold.batch.locks import locked
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.render import Cancelled, Rendered, render
 from uie_unfold.batch.sidecars import Sidecars, sidecar_paths
-from uie_unfold.batch.turns import turn
-from uie_unfold.correction.threads import cores
 from uie_unfold.errors import UserError, explain
+from uie_unfold.estimation.loading import is_sure_to_open
 from uie_unfold.files import place_on_disk, remove_partials
 from uie_unfold.jobs.look import Look
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.kernels.threads import cores
 from uie_unfold.media.formats import is_video
-from uie_unfold.models.loading import is_sure_to_open
 
 Report = Callable[[Task, float], None]  # a clip, and the share of it that is done
 _FOLDERS_AT_ONCE = 64  # each holds a file open
@@ -60,12 +60,12 @@ def run_batch(
     run = _Run(settings, inputs, overwrite)
     if not (settings.correction or is_sure_to_open(settings.model, settings.device)):
         settings.load_model()  # a wrong model is the run's fault, and not each file's
-    with closing(_in_turn(plan.tasks, waiting)) as groups:
+    with closing(_under_locks(plan.tasks, waiting)) as groups:
         for tasks in groups:
             yield from run.outcomes(tasks, scheduler, report)
 
 
-def _in_turn(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generator[list[Task]]:
+def _under_locks(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generator[list[Task]]:
     """A few folders' tasks at a time, while no other run writes there."""
     by_folder = defaultdict(list)
     for task in all_tasks:
@@ -73,14 +73,14 @@ def _in_turn(all_tasks: list[Task], waiting: Callable[[Path], None]) -> Generato
     # Every run takes folders in the same order, so none waits for one that waits for it.
     folders = sorted(by_folder, key=Path.resolve)
     for first in range(0, len(folders), _FOLDERS_AT_ONCE):
-        with ExitStack() as turns:
+        with ExitStack() as held:
             taken, tasks = set(), []
             for folder in folders[first : first + _FOLDERS_AT_ONCE]:
                 with suppress(OSError):
                     folder.mkdir(parents=True, exist_ok=True)
                     if place_on_disk(folder) not in taken:  # one folder may have several names
                         taken.add(place_on_disk(folder))
-                        turns.enter_context(turn(folder, waiting))
+                        held.enter_context(locked(folder, waiting))
                 tasks += by_folder[folder]
             yield tasks
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from pathlib import Path
 
-from uie_unfold.batch import ledger, turns
+from uie_unfold.batch import ledger, locks
 from uie_unfold.batch.numbering import numbered
 from uie_unfold.batch.plan import SYSTEM_FOLDERS, Task
 from uie_unfold.batch.sidecars import pictures_of
@@ -17,7 +17,7 @@ from uie_unfold.jobs.settings import Settings
 SHARED = "_shared"
 _MOST_NAMED = 3
 # Ours, and what file managers leave in every folder and on every drive.
-_CLUTTER = {ledger.NAME, turns.NAME, ".ds_store", ".directory", "desktop.ini", "thumbs.db"}
+_CLUTTER = {ledger.NAME, locks.NAME, ".ds_store", ".directory", "desktop.ini", "thumbs.db"}
 _CLUTTER |= {".fseventsd", ".spotlight-v100", *SYSTEM_FOLDERS}
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_unfold.correction.lab import from_d50_lab
+from uie_unfold.color.lab import from_d50_lab
 
 # L*a*b* (D50) from X-Rite's ColorChecker24_After_Nov2014.txt, as colour-science reproduces it.
 _SINCE_2014 = """

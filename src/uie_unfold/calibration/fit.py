@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uie_unfold.correction import lab
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color import lab
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.grey import GONE, SOFTNESS
 from uie_unfold.correction.step import BLOWN, Step
 

@@ -7,9 +7,9 @@ import numpy as np
 from uie_unfold.calibration import fit
 from uie_unfold.calibration.colorchecker import COLOR_CHECKER
 from uie_unfold.calibration.patches import Patches, Surface, outline, read_patches, square, typical
-from uie_unfold.correction.colorspace import LUMINANCE, linear_to_srgb, srgb_to_linear
+from uie_unfold.color.lab import delta_e
+from uie_unfold.color.spaces import LUMINANCE, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.grey import grey_step
-from uie_unfold.correction.lab import delta_e
 from uie_unfold.correction.step import Step
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError

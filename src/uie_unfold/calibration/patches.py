@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from uie_unfold.correction.layouts import peak
-from uie_unfold.correction.scene import find_scene
+from uie_unfold.estimation.scene import find_scene
 from uie_unfold.jobs.still import Still
+from uie_unfold.kernels.layouts import peak
 
 _HALF = 0.22  # of the square that is read, as a share of the distance between patches
 _POINTS = 12  # along its side

@@ -9,8 +9,8 @@ import numpy as np
 from uie_unfold.calibration.colorchecker import COLOR_CHECKER, EDITIONS
 from uie_unfold.calibration.headings import read_heading
 from uie_unfold.calibration.table import Table, tables
-from uie_unfold.correction.colorspace import linear_to_srgb
-from uie_unfold.correction.lab import delta_e, from_d50_lab
+from uie_unfold.color.lab import delta_e, from_d50_lab
+from uie_unfold.color.spaces import linear_to_srgb
 from uie_unfold.errors import UserError
 
 FEWEST, MOST = 12, 300  # patches

@@ -63,9 +63,9 @@ def lut(
 @options.overwrite
 def explain(photo: Path, output: Path | None, model: str, overwrite: bool) -> None:
     """Save one picture that shows the input, the colour prior and the three stages."""
+    from uie_unfold.estimation.model import load_model
     from uie_unfold.jobs.explain import explanation_sheet
     from uie_unfold.jobs.still import read_still
-    from uie_unfold.models.model import load_model
 
     output = output or photo.with_name(f"{photo.stem}_explained.png")
     if format_of(output) not in ("png", "jpeg"):

@@ -60,7 +60,7 @@ def with_model(command: Command) -> Command:
     @wraps(command)
     def run(**values: Any) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they spin, and ours need the cores
-        from uie_unfold.models.loading import preloading
+        from uie_unfold.estimation.loading import preloading
 
         device, needed = values.get("device", "cpu"), not values.get("correction")
         with preloading(values["model"], device) if needed else nullcontext():

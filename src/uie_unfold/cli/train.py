@@ -109,9 +109,9 @@ def train(
 @options.overwrite
 def export(model: str, output: Path | None, whole: bool, half: bool, overwrite: bool) -> None:
     """Write trained weights as an ONNX model, for --model or for other programs."""
-    from uie_unfold.models.loading import model_path, shipped_models
-    from uie_unfold.models.model import model_of
-    from uie_unfold.models.runtime import Session
+    from uie_unfold.estimation.loading import model_path, shipped_models
+    from uie_unfold.estimation.model import model_of
+    from uie_unfold.estimation.runtime import Session
     from uie_unfold.training.export import export_onnx
     from uie_unfold.training.standalone import standalone
     from uie_unfold.training.storage import load_weights, weights_path

@@ -1,1 +1,1 @@
-"""The Correction, and the arithmetic and pixel kernels around it. Needs only NumPy and LLVM."""
+"""What happens to each colour at each place: the value, its arithmetic, its file and its kernel."""

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.kernels import cell_size, steps_kernel
-from uie_unfold.correction.layouts import Layout, addressed, strips
+from uie_unfold.color.spaces import ColorSpace
+from uie_unfold.correction.kernel import cell_size, steps_kernel
 from uie_unfold.correction.step import Step, common_shape
-from uie_unfold.correction.threads import share_rows
+from uie_unfold.kernels.layouts import Layout, addressed, strips
+from uie_unfold.kernels.threads import share_rows
 
 STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
 _CACHED_BLOCKS = 1 << 17  # a strip that is copied back should stay in the CPU's cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
 
 POINTS = 33

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import LUMA
-from uie_unfold.correction.compiled import compiled
-from uie_unfold.correction.jit import FLOAT32, INDEX, Code, Vector, dot
-from uie_unfold.correction.kernels import LANES
-from uie_unfold.correction.layouts import (
+from uie_unfold.color.spaces import LUMA
+from uie_unfold.correction.kernel import LANES
+from uie_unfold.correction.step import interpolation
+from uie_unfold.kernels.code import FLOAT32, INDEX, Code, Vector, dot
+from uie_unfold.kernels.compiled import compiled
+from uie_unfold.kernels.layouts import (
     Color,
     Packed,
     RgbToJpeg,
@@ -23,8 +24,7 @@ from uie_unfold.correction.layouts import (
     block_rows,
     strips,
 )
-from uie_unfold.correction.step import interpolation
-from uie_unfold.correction.threads import share_rows
+from uie_unfold.kernels.threads import share_rows
 
 BLOCK = 4
 _REACH = 2  # blocks

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.color.spaces import LUMA
 from uie_unfold.correction.step import IDENTITY, SOFTNESS, Step
 
 CELLS = 40  # an odd multiple of the models' grids, so that theirs fit in it exactly

@@ -6,7 +6,7 @@ pixels are lighter there is more backscatter, and where the rest are darker ther
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import LUMINANCE, srgb_to_linear
+from uie_unfold.color.spaces import LUMINANCE, srgb_to_linear
 from uie_unfold.correction.step import SOFTNESS, Step
 from uie_unfold.correction.value import Correction
 

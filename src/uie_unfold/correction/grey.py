@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import LUMINANCE, srgb_to_linear
+from uie_unfold.color.spaces import LUMINANCE, srgb_to_linear
 from uie_unfold.correction.step import Step
 
 GONE = 0.025  # a channel below this holds little but noise

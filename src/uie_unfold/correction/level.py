@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import LUMINANCE, srgb_to_linear
+from uie_unfold.color.spaces import LUMINANCE, srgb_to_linear
 
 SIDE = 48  # of the thumbnails that are measured
 # The quantiles that stand for shadows and for pale ground. A tape or a slate is above them.

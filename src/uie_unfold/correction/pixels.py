@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction import denoise, detail, level
 from uie_unfold.correction.apply import apply_steps
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.jit import FLOAT32
-from uie_unfold.correction.layouts import Packed, RgbToJpeg, Yuv
-from uie_unfold.correction.orientation import as_stored, is_sideways, upright
 from uie_unfold.correction.step import UNCHANGED, Step, common_shape
-from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.image.orientation import as_stored, is_sideways, upright
+from uie_unfold.image.picture import Picture
+from uie_unfold.kernels.code import FLOAT32
+from uie_unfold.kernels.layouts import Packed, RgbToJpeg, Yuv
 
 if TYPE_CHECKING:
     from uie_unfold.correction.value import Correction

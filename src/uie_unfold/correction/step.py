@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uie_unfold.correction.level import Level
+from uie_unfold.image.picture import WHOLE, Window
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)
 MATRIX = IDENTITY.size
@@ -18,9 +19,6 @@ BLOWN = 0.92  # from here to 1, a camera's channel says less and less about the 
 TINY = 1e-6  # keeps the toe and the shoulder from dividing 0 by 0
 # For shadows and −highlights; the tone curve rises within them.
 _LEAST_TONE, _MOST_TONE = -0.95, 2.0
-
-Window = tuple[float, float, float, float]  # top, bottom, left and right, as shares of the frame
-WHOLE: Window = (0, 1, 0, 1)
 
 
 class Form(NamedTuple):

@@ -9,24 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from uie_unfold.color.spaces import LUMA, ColorSpace
 from uie_unfold.correction import stored
-from uie_unfold.correction.colorspace import LUMA, ColorSpace
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.orientation import Sensor, as_stored, upright
 from uie_unfold.correction.pixels import apply_packed, settled
 from uie_unfold.correction.step import (
     GAMMA,
     SOFTNESS,
     TWELVE_BITS,
     UNCHANGED,
-    WHOLE,
     Step,
-    Window,
     common_shape,
 )
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
+from uie_unfold.image.orientation import Sensor, as_stored, upright
+from uie_unfold.image.picture import WHOLE, Picture, Window
 
 _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
 _TINT_STOPS = np.array([0.3, -0.2, 0.3])

@@ -33,7 +33,7 @@ def _opened(path: Path) -> Image.Image:
     if format_of(path) not in ("heic", "raw"):
         return Image.open(path)
 
-    from uie_unfold.correction.orientation import upright
+    from uie_unfold.image.orientation import upright
     from uie_unfold.media.photo.files import read_photo
     from uie_unfold.media.photo.value import rescale
 

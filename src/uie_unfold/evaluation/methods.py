@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.datasets.pairs import Pair, listed, only, pictures_by_stem
 from uie_unfold.errors import UserError
+from uie_unfold.estimation.loading import open_session, shipped_models
+from uie_unfold.estimation.model import CONFIG_KEY, Model, load_model
 from uie_unfold.evaluation.baselines import BASELINES
-from uie_unfold.models.loading import open_session, shipped_models
-from uie_unfold.models.model import CONFIG_KEY, Model, load_model
+from uie_unfold.image.picture import Picture
 
 Method = Callable[[np.ndarray], np.ndarray]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
+from uie_unfold.estimation.model import Model
 from uie_unfold.jobs.sheets import sheet_of
 from uie_unfold.jobs.still import Still
-from uie_unfold.models.model import Model
 
 _SIDE = 640
 

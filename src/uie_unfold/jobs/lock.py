@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.settings import Settings
@@ -15,7 +15,7 @@ SAMPLES = 32
 
 def _lock(sources: Sequence[Path], settings: Settings) -> tuple[Correction, set[ColorSpace | None]]:
     model = settings.load_model()
-    samples = spread(sources, SAMPLES, settings, lambda _, p, __: (model.look(p), p.space))
+    samples = spread(sources, SAMPLES, settings, lambda _, p, __: (model.scene(p), p.space))
     scenes, spaces = zip(*samples, strict=True)
     return settings.correction or model.estimate_uniform(scenes), set(spaces)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.grey import grey_step
-from uie_unfold.correction.orientation import Sensor
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
-from uie_unfold.media.photo.framing import UNFRAMED, Framing
-from uie_unfold.models.loading import shipped_models
-from uie_unfold.models.model import Model, load_model
+from uie_unfold.estimation.loading import shipped_models
+from uie_unfold.estimation.model import Model, load_model
+from uie_unfold.image.framing import UNFRAMED, Framing
+from uie_unfold.image.orientation import Sensor
+from uie_unfold.image.picture import Picture
 from uie_unfold.version import VERSION
 
 # What version 1 of the record digested, in its order. Anything newer counts only when it is set,

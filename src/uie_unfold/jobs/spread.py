@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from uie_unfold.correction.orientation import Sensor
-from uie_unfold.correction.threads import cores
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.errors import UserError, explain
+from uie_unfold.image.orientation import Sensor
+from uie_unfold.image.picture import Picture
 from uie_unfold.jobs.settings import Settings
+from uie_unfold.kernels.threads import cores
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.orientation import Sensor, upright
-from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
+from uie_unfold.image.framing import fitted, with_pillow
+from uie_unfold.image.orientation import Sensor, upright
+from uie_unfold.image.picture import Picture
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo, srgb_pixels
-from uie_unfold.media.photo.framing import fitted, with_pillow
 from uie_unfold.media.photo.value import Photo, rescale
 
 

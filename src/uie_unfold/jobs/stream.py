@@ -7,13 +7,13 @@ from time import monotonic
 import numpy as np
 
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.orientation import Sensor
 from uie_unfold.correction.pixels import check_pixels
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
-from uie_unfold.jobs.steady import Tracker
+from uie_unfold.estimation.model import load_model
+from uie_unfold.estimation.steady import Tracker
+from uie_unfold.image.orientation import Sensor
+from uie_unfold.image.picture import Picture
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
-from uie_unfold.models.model import load_model
 
 _INTERVAL = 0.1  # seconds between estimates: with nothing to look ahead to, they go stale sooner
 _GLIDE = 0.05  # seconds over which each new estimate is eased in

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uie_unfold.color.lab import to_lab
 from uie_unfold.correction import flat, level
-from uie_unfold.correction.lab import to_lab
-from uie_unfold.correction.orientation import Sensor, as_stored
-from uie_unfold.correction.scene import Scene
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
+from uie_unfold.estimation.scene import Scene
+from uie_unfold.image.orientation import Sensor, as_stored
+from uie_unfold.image.picture import Picture
 from uie_unfold.jobs import lock
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.spread import spread
@@ -56,7 +56,7 @@ def estimate_survey(sources: Sequence[Path], settings: Settings) -> Correction:
     def keep(source: Path, picture: Picture, sensor: Sensor) -> _Frame:
         small = picture.sample(flat.SIDE, samples=1)[..., :3], model.thumbnail(picture)
         points, thumbnail = (as_stored(part, sensor.orientation) for part in small)
-        return _Frame(source, sensor.camera, points, thumbnail, model.look(picture).gain)
+        return _Frame(source, sensor.camera, points, thumbnail, model.scene(picture).gain)
 
     frames = spread(sources, SAMPLES, settings, keep, rate=_RATE)
     _check(frames)

@@ -9,8 +9,8 @@ import av
 
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
+from uie_unfold.estimation.steady import steady
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.jobs.steady import steady
 from uie_unfold.jobs.written import Written
 from uie_unfold.media.video.encoder import Encoding
 from uie_unfold.media.video.frames import FrameFormat
@@ -54,15 +54,17 @@ def _damage(clip: Clip) -> str:
 
 
 def enhance_video(
-    source: Path, path: Path, name: str, settings: Settings, report: Callable[[float], None]
+    source: Path, path: Path, format_name: str, settings: Settings, report: Callable[[float], None]
 ) -> Written:
-    """Write `path` in the format `name`. `report` gets the share that is done, and may raise."""
+    """`report` gets the share that is done, and may raise."""
     encoding = Encoding(codec=settings.codec, quality=settings.quality, preset=settings.preset)
     start, end = settings.start, settings.end
     private = settings.remove_location
     with (
         open_clip(source) as clip,
-        ClipWriter(clip, path, name, encoding, start, end, remove_location=private) as writer,
+        ClipWriter(
+            clip, path, format_name, encoding, start, end, remove_location=private
+        ) as writer,
     ):
         frames = clip.frames(start, end, writer.carry, longest=settings.size, rows=encoding.rows)
         first = next(frames, None)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.threads import cores
 from uie_unfold.datasets.pairs import Pair
 from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.still import read_still
+from uie_unfold.kernels.threads import cores
 from uie_unfold.learning.align import aligned
 from uie_unfold.learning.names import candidates
 from uie_unfold.media.formats import format_of

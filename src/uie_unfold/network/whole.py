@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate
 
 from uie_unfold.correction import fit
-from uie_unfold.models.model import Kind, samples_of
+from uie_unfold.estimation.model import Kind, samples_of
 from uie_unfold.network.head import apply_grid
 
 

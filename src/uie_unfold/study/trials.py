@@ -10,10 +10,10 @@ from typing import NamedTuple
 from PIL import Image
 
 from uie_unfold.batch.ledger import content_digest
-from uie_unfold.correction.threads import cores
 from uie_unfold.datasets.pairs import pair_folders, pictures
 from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.still import read_still
+from uie_unfold.kernels.threads import cores
 
 LONGEST_SIDE = 1600
 

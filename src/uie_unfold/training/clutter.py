@@ -7,8 +7,8 @@ from string import ascii_letters, digits
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
-from uie_unfold.training.pictures import Picture, luma, resized, smooth_field
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
+from uie_unfold.training.pictures import Floats, luma, resized, smooth_field
 
 _CANVAS = 256  # shapes are drawn this large, and shrunk to get soft edges
 
@@ -81,7 +81,7 @@ _SHAPES: dict[Shape, tuple[float, bool]] = {
 }
 
 
-def _pale(picture: Picture, rng: np.random.Generator) -> Picture:
+def _pale(picture: Floats, rng: np.random.Generator) -> Floats:
     """White, or a pale thing that takes on some of the water's colour."""
     cast = picture[::8, ::8].mean((0, 1)) + 0.02
     tint = (cast / cast.max()) ** (rng.uniform(0, 0.8) * (rng.random() < 0.5))
@@ -91,7 +91,7 @@ def _pale(picture: Picture, rng: np.random.Generator) -> Picture:
     return np.clip(shading * (level * tint).astype(np.float32), 0, 1)
 
 
-def with_clutter(picture: Picture, rng: np.random.Generator) -> tuple[Picture, Picture]:
+def with_clutter(picture: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The picture with something that is not scene in front of it, and that thing's opacity."""
     shapes = list(_SHAPES)
     shape = shapes[rng.choice(len(shapes), p=[chance for chance, _ in _SHAPES.values()])]
@@ -105,7 +105,7 @@ def with_clutter(picture: Picture, rng: np.random.Generator) -> tuple[Picture, P
     return picture + cover * (paint - picture), cover
 
 
-def dimmed(picture: Picture, rng: np.random.Generator) -> Picture:
+def dimmed(picture: Floats, rng: np.random.Generator) -> Floats:
     """Exposed less, by up to four stops, and no darker than cameras still record."""
     room = 2.2 * np.log2(max(float(luma(picture[::8, ::8]).mean()), 1e-3) / 0.07)
     gain = 2 ** -min(rng.triangular(0.3, 1.8, 4), max(room, 0))
@@ -117,7 +117,7 @@ def dimmed(picture: Picture, rng: np.random.Generator) -> Picture:
     return curve.astype(np.float32).take(planes).transpose(1, 2, 0)
 
 
-def with_swatches(scene: Picture, rng: np.random.Generator) -> Picture:
+def with_swatches(scene: Floats, rng: np.random.Generator) -> Floats:
     """A board of random paints and greys. Divers' gear has colours that reefs lack."""
     rows, columns = rng.integers(3, 7, 2)
     paints = rng.uniform(0.15, 0.9, (rows, columns, 3))

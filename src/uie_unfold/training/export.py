@@ -12,7 +12,7 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from uie_unfold.models.model import (
+from uie_unfold.estimation.model import (
     CONFIG_KEY,
     FORMAT_KEY,
     FORMAT_VERSION,

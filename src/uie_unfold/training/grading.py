@@ -7,7 +7,7 @@ training photos.
 import numpy as np
 
 from uie_unfold.training.pictures import (
-    Picture,
+    Floats,
     blurred,
     cell_means,
     luma,
@@ -33,30 +33,30 @@ _SATURATION = 1.19
 _PUNCH = 0.22  # the spread of brightness that a flatter picture is pushed toward
 
 
-def _sample(picture: Picture) -> Picture:
+def _sample(picture: Floats) -> Floats:
     """(channel, pixel): enough pixels for percentiles."""
     step = max(1, len(picture) // 64)
     return picture[::step, ::step].transpose(2, 0, 1).reshape(picture.shape[2], -1)
 
 
-def _mean(picture: Picture, weight: Picture) -> Picture:
+def _mean(picture: Floats, weight: Floats) -> Floats:
     weights = _sample(weight)[0] + 0.02
     return _sample(picture) @ weights / weights.sum()
 
 
-def _region_means(picture: Picture, weight: Picture, sigma: float) -> Picture:
+def _region_means(picture: Floats, weight: Floats, sigma: float) -> Floats:
     """Each cell's weighted surroundings, or the whole frame's where they have no weight."""
     sums, total = (blurred(cell_means(p), sigma) for p in (picture * weight, weight))
     return (sums + 0.08 * _mean(picture, weight)) / (total + 0.08)
 
 
-def ease(picture: Picture) -> Picture:
+def ease(picture: Floats) -> Floats:
     """Into [0, 1], by a soft toe and shoulder."""
     below, above = np.maximum(_TOE - picture, 0), np.maximum(picture - (1 - _SHOULDER), 0)
     return picture + below * below / (below + _TOE) - above * above / (above + _SHOULDER)
 
 
-def stretch(picture: Picture, *, per_channel: float, most: float) -> Picture:
+def stretch(picture: Floats, *, per_channel: float, most: float) -> Floats:
     """Spread the picture over the range, partly channel by channel, by a gain of at most `most`."""
     ordered = np.sort(_sample(picture))
     tail = ordered.shape[1] // 200
@@ -69,7 +69,7 @@ def stretch(picture: Picture, *, per_channel: float, most: float) -> Picture:
     return picture * gain + (_BLACK + np.minimum(0.45 * unused, low) - gain * low)
 
 
-def balance(observed: Picture, regions: Regions) -> Picture:
+def balance(observed: Floats, regions: Regions) -> Floats:
     """The classical correction: rebuild red and blue from green (Ancuti's rule), then stretch."""
     red, green, blue = _mean(observed, regions.ground) + 1e-3
     no_red = max(green - red, 0)
@@ -79,7 +79,7 @@ def balance(observed: Picture, regions: Regions) -> Picture:
     return stretch(rebuilt, per_channel=0.45 + 0.5 * min(3 * no_red / green, 1), most=2.8)
 
 
-def remove_cast(picture: Picture, observed: Picture, regions: Regions) -> Picture:
+def remove_cast(picture: Floats, observed: Floats, regions: Regions) -> Floats:
     """Region by region, move sand toward a warm grey, and take cool casts off everything else.
 
     Nothing large ends redder than both sand and the photo. Small coloured things get more vivid.
@@ -102,7 +102,7 @@ def remove_cast(picture: Picture, observed: Picture, regions: Regions) -> Pictur
     return saturate(picture, _VIVIDNESS) + weight * (shift - luma(shift))
 
 
-def keep_water(picture: Picture, observed: Picture, share: Picture) -> Picture:
+def keep_water(picture: Floats, observed: Floats, share: Floats) -> Floats:
     """Open water keeps the photo's own colour, but green and cyan turn toward blue."""
     cool = np.maximum(observed[..., 1:2] - observed[..., :1], 0)
     green = np.clip(observed[..., 1:2] - observed[..., 2:] + 0.35 * cool, 0, 2 * cool)
@@ -113,7 +113,7 @@ def keep_water(picture: Picture, observed: Picture, share: Picture) -> Picture:
     return picture + share * (grey + gain * (water - before) - picture)
 
 
-def add_contrast(picture: Picture, regions: Regions) -> Picture:
+def add_contrast(picture: Floats, regions: Regions) -> Floats:
     """Trade some of the brightness range across the frame for local contrast."""
     grey = luma(picture)
     cells, side = cell_means(grey), len(picture)
@@ -124,14 +124,14 @@ def add_contrast(picture: Picture, regions: Regions) -> Picture:
     return picture + change * (0.5 + 0.5 * np.clip(picture / (abs(grey) + 0.05), 0, 2))
 
 
-def _black_water(observed: Picture, regions: Regions) -> Picture:
+def _black_water(observed: Floats, regions: Regions) -> Floats:
     """For each cell: water that is far darker than the subject, or anything with no light on it."""
     seen = cell_means(observed).max(2, keepdims=True)
     seen /= np.sort(seen, None)[-3] + 1e-3
     return np.maximum(cell_means(regions.water) * ramp(seen, 0.45, 0.2), ramp(seen, 0.09, 0.04))
 
 
-def _punch(picture: Picture) -> Picture:
+def _punch(picture: Floats) -> Floats:
     """Give back, by an S-curve around the mean, the contrast that lifting and easing cost."""
     grey = luma(picture)
     sample = _sample(grey)
@@ -140,7 +140,7 @@ def _punch(picture: Picture) -> Picture:
     return picture + change * 2 * picture * (1 - picture) / (2 * grey * (1 - grey) + 0.05)
 
 
-def expose(picture: Picture, empty: Picture) -> Picture:
+def expose(picture: Floats, empty: Floats) -> Floats:
     """Bring the lit part's brightness into bounds by a curve. Black water is meant to be black."""
     small = resized(picture, 32)
     brightness = 0.65 * luma(small) + 0.35 * small.max(2, keepdims=True)
@@ -158,17 +158,17 @@ def expose(picture: Picture, empty: Picture) -> Picture:
     return np.clip(_punch((gained + _curve(picture, slopes)) / np.float32(2)), 0, 1)
 
 
-def _curve(picture: Picture, slope: Picture | float) -> Picture:
+def _curve(picture: Floats, slope: Floats | float) -> Floats:
     return slope * picture / (1 + (slope - 1) * picture)
 
 
-def _leveled(picture: Picture) -> Picture:
+def _leveled(picture: Floats) -> Floats:
     sample = _sample(picture)
     gain = min(_USUAL_LEVEL / (sample.mean() + 0.01), 1.3 / (np.percentile(sample, 99) + 0.01))
     return picture * np.float32(gain)
 
 
-def grade(observed: Picture, reference: Picture | None, regions: Regions) -> Picture:
+def grade(observed: Floats, reference: Floats | None, regions: Regions) -> Floats:
     """The finished picture for a real photo.
 
     References made by other networks have casts and shading of their own. Mixing in the classical
@@ -184,7 +184,7 @@ def grade(observed: Picture, reference: Picture | None, regions: Regions) -> Pic
     return expose(ease(saturate(picture, _SATURATION)), _black_water(observed, regions))
 
 
-def polish(scene: Picture, regions: Regions) -> Picture:
+def polish(scene: Floats, regions: Regions) -> Floats:
     """The finished picture for a scene whose colours are already right."""
     scene = _leveled(scene)
     picture = add_contrast(stretch(scene, per_channel=0.6, most=2.0), regions)

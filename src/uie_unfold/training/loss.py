@@ -11,8 +11,8 @@ from torch.nn.functional import (
 from uie_unfold.correction.step import MATRIX
 from uie_unfold.network.head import transform
 from uie_unfold.network.unfolding import Unfolded, UnfoldingNetwork
+from uie_unfold.training.appearance import appearance, casts, distance
 from uie_unfold.training.config import LossConfig
-from uie_unfold.training.look import casts, distance, look
 
 SIGMA = 1.5
 TILE = 7  # ±2σ of SSIM's window
@@ -125,7 +125,7 @@ def correction_loss(
     total = (
         _over_stages(losses, weights)
         + weights.smooth * rough
-        + look(observed, image, target, weights)
+        + appearance(observed, image, target, weights)
     )
     if cover is not None:
         plain, twin = image.chunk(2)

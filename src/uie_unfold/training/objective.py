@@ -7,8 +7,8 @@ from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, binary_cross_en
 from uie_unfold.network.head import apply_grid
 from uie_unfold.network.reader import CLUTTER_STRIDE, SceneReader
 from uie_unfold.network.unfolding import Unfolded, UnfoldingNetwork
+from uie_unfold.training.appearance import distance
 from uie_unfold.training.config import TrainingConfig
-from uie_unfold.training.look import distance
 from uie_unfold.training.loss import correction_loss, network_input, pixel_loss, shrunk
 
 _REPEATED = 8  # one sample in this many gets a second pass

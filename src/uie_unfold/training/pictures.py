@@ -7,41 +7,41 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
-from uie_unfold.correction.colorspace import LUMA
+from uie_unfold.color.spaces import LUMA
 
-Picture = NDArray[np.float32]
+Floats = NDArray[np.float32]
 Shape = int | tuple[int, ...]  # a square's side, or a height and a width
 
 CELLS = 16  # along each side of a coarse map
 
 
-def to_picture(image: Image.Image) -> Picture:
+def to_picture(image: Image.Image) -> Floats:
     """(height, width, 3), but planar in memory: arithmetic by channel is far faster that way."""
     planes = np.asarray(image).transpose(2, 0, 1).astype(np.float32, order="C")
     return (planes * np.float32(1 / 255)).transpose(1, 2, 0)
 
 
-def to_image(picture: Picture) -> Image.Image:
+def to_image(picture: Floats) -> Image.Image:
     return Image.fromarray((picture.clip(0, 1) * 255 + 0.5).astype(np.uint8))
 
 
-def luma(picture: Picture) -> Picture:
+def luma(picture: Floats) -> Floats:
     """BT.601 brightness, keeping the channel axis."""
     red, green, blue = LUMA.tolist()
     return red * picture[..., :1] + green * picture[..., 1:2] + blue * picture[..., 2:]
 
 
-def tinted(plane: Picture, color: ArrayLike) -> Picture:
+def tinted(plane: Floats, color: ArrayLike) -> Floats:
     """(height, width, 1) times a colour, planar as `to_picture`'s result is."""
     return np.multiply.outer(np.asarray(color, np.float32), plane[..., 0]).transpose(1, 2, 0)
 
 
-def saturate(picture: Picture, gain: float) -> Picture:
+def saturate(picture: Floats, gain: float) -> Floats:
     grey = luma(picture)
     return grey + np.float32(gain) * (picture - grey)
 
 
-def _along_both_axes(down: np.ndarray, across: np.ndarray, picture: np.ndarray) -> Picture:
+def _along_both_axes(down: np.ndarray, across: np.ndarray, picture: np.ndarray) -> Floats:
     planes = np.ascontiguousarray(np.atleast_3d(picture).transpose(2, 0, 1), np.float32)
     return (down @ planes @ across.T).transpose(1, 2, 0)
 
@@ -62,26 +62,26 @@ def _blurring(side: int, sigma: float) -> np.ndarray:
     return gaussian_filter1d(np.eye(side, dtype=np.float32), sigma, axis=0, mode="nearest")
 
 
-def resized(picture: np.ndarray, shape: Shape) -> Picture:
+def resized(picture: np.ndarray, shape: Shape) -> Floats:
     """(height, width, channels): smoothly enlarged, or shrunk to means."""
     down, across = map(_resampling, picture.shape, sides(shape))
     return _along_both_axes(down, across, picture)
 
 
-def cell_means(picture: np.ndarray) -> Picture:
+def cell_means(picture: np.ndarray) -> Floats:
     return resized(picture, CELLS)
 
 
-def blurred(picture: np.ndarray, sigma: float) -> Picture:
+def blurred(picture: np.ndarray, sigma: float) -> Floats:
     weights = _blurring(len(picture), sigma)
     return _along_both_axes(weights, weights, picture)
 
 
-def ramp(values: np.ndarray, zero: float, one: float) -> Picture:
+def ramp(values: np.ndarray, zero: float, one: float) -> Floats:
     """0 at `zero` and 1 at `one`, and level beyond them."""
     return np.clip((values - zero) / (one - zero), 0, 1, dtype=np.float32)
 
 
-def smooth_field(rng: np.random.Generator, shape: Shape) -> Picture:
+def smooth_field(rng: np.random.Generator, shape: Shape) -> Floats:
     """Smooth noise of about unit spread."""
     return resized(rng.normal(size=(3, 3)), shape)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uie_unfold.training.pictures import CELLS, Picture, blurred, cell_means, luma, ramp, resized
+from uie_unfold.training.pictures import CELLS, Floats, blurred, cell_means, luma, ramp, resized
 
 # A mask's labels are water, diver, plants, wreck, robot, reef, fish and sea floor.
 WATER, FLOOR = 0, 7
@@ -15,7 +15,7 @@ _GREYNESS = np.array([0, 0.3, 0.3, 0.8, 0.2, 0.7, 0.35, 1], np.float32)
 _CLUE_WEIGHTS = np.array([-0.32, -1.64, 0.54, 1.05, -4.96, 4.07, 2.72, -9.34], np.float32)
 
 
-def water_clues(observed: Picture) -> Picture:
+def water_clues(observed: Floats) -> Floats:
     """(cell, cell, clue). Open water is smooth, high in the frame, and bluer than the rest."""
     half = resized(luma(observed), 4 * CELLS)
     colors = cell_means(observed) + 0.02
@@ -34,12 +34,12 @@ def water_clues(observed: Picture) -> Picture:
 class Regions:
     """Shares from 0 to 1, each (side, side, 1)."""
 
-    water: Picture
-    ground: Picture  # whatever shows the cast, as it is about grey on average
-    floor: Picture  # sand and silt, which are grey everywhere
+    water: Floats
+    ground: Floats  # whatever shows the cast, as it is about grey on average
+    floor: Floats  # sand and silt, which are grey everywhere
 
     @classmethod
-    def labelled(cls, mask: np.ndarray, observed: Picture) -> "Regions":
+    def labelled(cls, mask: np.ndarray, observed: Floats) -> "Regions":
         """What is labelled but so far off that it looks like water counts partly as water."""
         planes = np.stack([mask == WATER, _GREYNESS.take(mask, mode="clip"), mask == FLOOR], axis=2)
         water, ground, floor = np.split(blurred(planes, len(mask) / 100), 3, axis=2)
@@ -47,7 +47,7 @@ class Regions:
         return cls(np.maximum(water, far), ground, floor)
 
     @classmethod
-    def guessed(cls, observed: Picture, *, floor: float) -> "Regions":
+    def guessed(cls, observed: Floats, *, floor: float) -> "Regions":
         """`floor` is the share of what is not water that is taken for sea floor."""
         chance = 1 / (1 + np.exp(-water_clues(observed) @ _CLUE_WEIGHTS))
         water = ramp(resized(blurred(chance, 0.7), len(observed)), 0.25, 0.85)

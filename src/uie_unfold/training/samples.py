@@ -23,10 +23,10 @@ from uie_unfold.datasets.pairs import (
 )
 from uie_unfold.datasets.split import carve_validation
 from uie_unfold.errors import UserError
-from uie_unfold.models.model import STORED_SIDE
+from uie_unfold.estimation.model import STORED_SIDE
 from uie_unfold.training.clutter import dimmed, with_clutter
 from uie_unfold.training.config import Source, TrainingConfig
-from uie_unfold.training.pictures import Picture, to_picture
+from uie_unfold.training.pictures import Floats, to_picture
 from uie_unfold.training.sources import RECIPES, Example, Recipe, Shot
 
 _UNLABELLED = -1
@@ -86,7 +86,7 @@ class Samples:
         weights = np.array([pool.weight for pool in self.pools])
         self.shares = weights / weights.sum()
 
-    def __getitem__(self, number: int) -> tuple[Picture, ...]:
+    def __getitem__(self, number: int) -> tuple[Floats, ...]:
         """Input and target, each (3, size, size); then the twin, its clutter, and labels."""
         rng = np.random.default_rng([self.config.seed, number])
         augmentation = self.config.augmentation
@@ -110,7 +110,7 @@ class Samples:
             pictures += [twin, cover, labels.astype(np.float32)]
         return tuple(picture.transpose(2, 0, 1) for picture in pictures)
 
-    def validation(self, pool: Pool) -> list[tuple[Picture, Picture]]:
+    def validation(self, pool: Pool) -> list[tuple[Floats, Floats]]:
         """The same pairs whatever the seed, so that runs can be compared."""
         return [
             pool.recipe(self._load(pool, pair, None, []), np.random.default_rng(number))[:2]
@@ -141,7 +141,7 @@ class Samples:
                 picture = picture.transpose(turn)
             return picture
 
-        def load(path: Path) -> Picture:
+        def load(path: Path) -> Floats:
             return to_picture(cut(_read(path, max(size, STORED_SIDE)), Image.Resampling.BILINEAR))
 
         mask = pool.masks.get(pair.input)

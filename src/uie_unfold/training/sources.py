@@ -10,7 +10,7 @@ from uie_unfold.training import water
 from uie_unfold.training.clutter import with_swatches
 from uie_unfold.training.config import Kind
 from uie_unfold.training.grading import grade, polish
-from uie_unfold.training.pictures import Picture, luma, ramp, saturate
+from uie_unfold.training.pictures import Floats, luma, ramp, saturate
 from uie_unfold.training.regions import Regions
 
 
@@ -18,12 +18,12 @@ from uie_unfold.training.regions import Regions
 class Shot:
     """A picture with whatever its dataset says about it."""
 
-    observed: Picture
-    reference: Picture | None = None
+    observed: Floats
+    reference: Floats | None = None
     mask: np.ndarray | None = None  # SUIM's labels
 
     @property
-    def best(self) -> Picture:
+    def best(self) -> Floats:
         return self.observed if self.reference is None else self.reference
 
     def regions(self) -> Regions:
@@ -32,10 +32,10 @@ class Shot:
         # Photos that come with nothing are robots' frames, which mostly look at the bottom.
         return Regions.guessed(self.observed, floor=0.55 if self.reference is None else 0.12)
 
-    def graded(self) -> Picture:
+    def graded(self) -> Floats:
         return grade(self.observed, self.reference, self.regions())
 
-    def clean(self) -> Picture:
+    def clean(self) -> Floats:
         """For datasets of clean scenes. Photos with masks are not all clean, and are graded."""
         if self.mask is not None:
             return self.graded()
@@ -43,8 +43,8 @@ class Shot:
 
 
 class Example(NamedTuple):
-    observed: Picture
-    target: Picture
+    observed: Floats
+    target: Floats
     dimmable: bool = True  # a darker copy has the same target
     mask: np.ndarray | None = None  # SUIM's labels, where they hold for the target
 
@@ -120,7 +120,7 @@ def featureless(shot: Shot, rng: np.random.Generator) -> Example:
     return Example(picture, picture, dimmable=False)
 
 
-def _in_black_water(rng: np.random.Generator, *pictures: Picture) -> tuple[Picture, ...]:
+def _in_black_water(rng: np.random.Generator, *pictures: Floats) -> tuple[Floats, ...]:
     """The same pool of lamplight on each picture."""
     black = (rng.uniform(0, 0.04) * rng.uniform(0.5, 1, 3)).astype(np.float32)
     beam = ramp(water.spotlight(rng, len(pictures[0])), 0.03, rng.uniform(0.5, 1))

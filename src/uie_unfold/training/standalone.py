@@ -6,7 +6,7 @@ import torch
 from onnx import compose, helper, numpy_helper
 from torch import Tensor, nn
 
-from uie_unfold.models.model import INPUT, OUTPUTS, Model
+from uie_unfold.estimation.model import INPUT, OUTPUTS, Model
 from uie_unfold.network.whole import enlarge, shrink
 from uie_unfold.training.export import HALF, traced
 

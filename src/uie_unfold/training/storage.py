@@ -11,8 +11,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from uie_unfold.errors import UserError
+from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.files import atomic
-from uie_unfold.models.loading import shipped_models
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training.config import TrainingConfig, parse_config
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.training.pictures import (
-    Picture,
+    Floats,
     Shape,
     cell_means,
     luma,
@@ -72,7 +72,7 @@ class Dive:
         )
 
 
-def spotlight(rng: np.random.Generator, shape: Shape, size: float = 1.0) -> Picture:
+def spotlight(rng: np.random.Generator, shape: Shape, size: float = 1.0) -> Floats:
     """A lamp's pool of light, 1 at its centre."""
     ramps = (np.linspace(0, 1, side, dtype=np.float32) for side in sides(shape))
     row, column = (ramp - np.float32(rng.uniform(0.3, 0.7)) for ramp in ramps)
@@ -80,7 +80,7 @@ def spotlight(rng: np.random.Generator, shape: Shape, size: float = 1.0) -> Pict
     return np.exp(-(((row[:, None] ** 2 + column**2) / radius**2) ** 1.5))[..., None]
 
 
-def relative_distance(scene: Picture, rng: np.random.Generator) -> Picture:
+def relative_distance(scene: Floats, rng: np.random.Generator) -> Floats:
     """A guess that follows the scene: what is high in the frame or smooth and blue is far."""
     small = cell_means(scene[..., 2:] - scene[..., :1])
     height = np.linspace(1, -1, len(scene), dtype=np.float32)[:, None, None]
@@ -92,7 +92,7 @@ def relative_distance(scene: Picture, rng: np.random.Generator) -> Picture:
     return np.exp(logarithm)
 
 
-def submerge(scene: Picture, dive: Dive, rng: np.random.Generator) -> Picture:
+def submerge(scene: Floats, dive: Dive, rng: np.random.Generator) -> Floats:
     """What a camera would record of `scene` on that dive."""
     jitter = rng.uniform(0.85, 1.15, 3)
     absorption = (-np.log(JERLOV[dive.water]) * jitter).astype(np.float32)
@@ -111,7 +111,7 @@ def submerge(scene: Picture, dive: Dive, rng: np.random.Generator) -> Picture:
     return _photograph(direct + veil, scene, dive, rng)
 
 
-def _photograph(light: Picture, scene: Picture, dive: Dive, rng: np.random.Generator) -> Picture:
+def _photograph(light: Floats, scene: Floats, dive: Dive, rng: np.random.Generator) -> Floats:
     means = light[::4, ::4].mean((0, 1)) + 1e-4
     gains = np.minimum((means[1] / means) ** dive.white_balance, 12)
     wanted = np.sqrt(0.2 * (luma(scene[::4, ::4]) ** _GAMMA).mean())
@@ -123,7 +123,7 @@ def _photograph(light: Picture, scene: Picture, dive: Dive, rng: np.random.Gener
     return add_noise(picture, rng)
 
 
-def add_noise(picture: Picture, rng: np.random.Generator) -> Picture:
+def add_noise(picture: Floats, rng: np.random.Generator) -> Floats:
     """Sensor noise, then JPEG compression."""
     noise = rng.random((3, *picture.shape[:2]), dtype=np.float32).transpose(1, 2, 0) - 0.5
     stream, image = io.BytesIO(), to_image(picture + np.float32(rng.uniform(0, 0.03)) * noise)
@@ -131,7 +131,7 @@ def add_noise(picture: Picture, rng: np.random.Generator) -> Picture:
     return to_picture(Image.open(stream))
 
 
-def mist(scene: Picture, rng: np.random.Generator) -> Picture:
+def mist(scene: Floats, rng: np.random.Generator) -> Floats:
     """Pale haze alone: what is left when the camera's white balance has done its best."""
     distance = relative_distance(scene, rng)
     clear = np.exp(-np.float32(rng.uniform(0.15, 0.7)) * distance)
@@ -141,7 +141,7 @@ def mist(scene: Picture, rng: np.random.Generator) -> Picture:
     return add_noise(np.clip(exposure.astype(np.float32) * picture, 0, 1), rng)
 
 
-def open_water(rng: np.random.Generator, side: int) -> Picture:
+def open_water(rng: np.random.Generator, side: int) -> Floats:
     """A frame with nothing in it: a gentle gradient of blue, green, grey or black."""
     blue, green = np.array([0.05, 0.45, 0.9]), np.array([0.15, 0.7, 0.45])
     color = blue + rng.uniform(-0.15, 1.1) * (green - blue) + rng.normal(0, 0.07, 3)

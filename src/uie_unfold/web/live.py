@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from fastapi.responses import Response
 from PIL import Image, ImageFilter
 
-from uie_unfold.correction.colorspace import ColorSpace
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.jobs.live import LiveFeed
 from uie_unfold.media.video.live_frame import LiveFrame
 from uie_unfold.web.server import create_app

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from uie_unfold.correction.orientation import OF_QUARTER_TURNS
+from uie_unfold.image.orientation import OF_QUARTER_TURNS
 from uie_unfold.media.boxes import boxes, inside, places
 from uie_unfold.media.photo import exif
 from uie_unfold.media.photo.ifd import Field, Tiff

@@ -11,9 +11,9 @@ from types import ModuleType
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.layouts import peak
+from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.errors import UserError
+from uie_unfold.kernels.layouts import peak
 from uie_unfold.media import xmp
 from uie_unfold.media.formats import PHOTO_NAMES, format_of
 from uie_unfold.media.photo import exif, icc, previews
@@ -37,8 +37,8 @@ _HOLD_COLOR_CODES = ("png", "heic", "avif")
 _TURN_THEMSELVES = ("raw", "heic", "avif")  # whatever their XMP says
 
 
-def _codec(name: str) -> ModuleType:
-    return import_module(f"{__package__}.{name}")
+def _codec(format_name: str) -> ModuleType:
+    return import_module(f"{__package__}.{format_name}")
 
 
 def _sniff(head: bytes) -> str | None:
@@ -49,7 +49,10 @@ def _sniff(head: bytes) -> str | None:
         return "heic" if b"hei" in brands or b"mif1" in brands else None
     if head[:4] == b"RIFF" and head[8:12] == b"WEBP":
         return "webp"
-    return next((name for name, prefixes in _STARTS.items() if head.startswith(prefixes)), None)
+    return next(
+        (format_name for format_name, prefixes in _STARTS.items() if head.startswith(prefixes)),
+        None,
+    )
 
 
 def _identify(path: Path) -> str:
@@ -91,12 +94,12 @@ def read_photo(
             )
         admit(width, height)
 
-    name = _identify(path)
-    codec = _codec(name)
+    format_name = _identify(path)
+    codec = _codec(format_name)
     try:
         if path.stat().st_size > _READ_BLIND and hasattr(codec, "size"):
             check(*codec.size(path))
-        read = partial(codec.read, in_blocks=in_blocks) if name == "jpeg" else codec.read
+        read = partial(codec.read, in_blocks=in_blocks) if format_name == "jpeg" else codec.read
         photo: Photo = read(path.read_bytes(), check)
     except (UserError, PermissionError, MemoryError):
         raise
@@ -104,10 +107,10 @@ def read_photo(
         if not _is_damage(error):
             raise
         raise UserError(f"is damaged or cut off ({' '.join(str(error).split())}).") from error
-    if name in _TURN_THEMSELVES:
+    if format_name in _TURN_THEMSELVES:
         photo = replace(photo, xmp=xmp.with_orientation(photo.xmp, photo.orientation))
-    if name != format_of(path):
-        photo = replace(photo, notes=(*photo.notes, f"is really a {name.upper()} file"))
+    if format_name != format_of(path):
+        photo = replace(photo, notes=(*photo.notes, f"is really a {format_name.upper()} file"))
     return with_usable_profile(photo)
 
 
@@ -145,41 +148,43 @@ def srgb_pixels(pixels: np.ndarray, space: ColorSpace | None) -> np.ndarray:
     return in_strips(pixels, pixels.dtype.type, convert)
 
 
-def _with_current_xmp(photo: Photo, name: str, stamp: Mapping[str, str]) -> Photo:
+def _with_current_xmp(photo: Photo, format_name: str, stamp: Mapping[str, str]) -> Photo:
     (packet, dropped), (more, also) = (
         xmp.without_stale(p or b"") for p in (photo.xmp, photo.more_xmp)
     )
     more = b"" if xmp.is_empty(more) else more
-    if more and name != "jpeg":
+    if more and format_name != "jpeg":
         packet, more = xmp.merged(packet, more), b""
     notes = (*photo.notes, *(f"left out {what}" for what in dict.fromkeys(dropped + also)))
     return replace(photo, xmp=xmp.stamped(packet, stamp), more_xmp=more, notes=notes)
 
 
-def _converted(photo: Photo, name: str) -> Photo:
+def _converted(photo: Photo, format_name: str) -> Photo:
     """Without what only the photo's own format holds."""
     notes = list(photo.notes)
     if any(kind not in _INCIDENTAL for kind, _ in photo.chunks):
         what = _OWN_METADATA.get(photo.format, "other")
-        notes.append(f"its {what} metadata was left out; only EXIF and XMP move to {name.upper()}")
-    if name == "tiff" and exif.has_maker_note(photo.exif):
+        notes.append(
+            f"its {what} metadata was left out; only EXIF and XMP move to {format_name.upper()}"
+        )
+    if format_name == "tiff" and exif.has_maker_note(photo.exif):
         notes.append(exif.NO_MAKER_NOTE)
-    return replace(photo, chunks=(), notes=tuple(notes)).without_raster(alpha=name != "jpeg")
+    return replace(photo, chunks=(), notes=tuple(notes)).without_raster(alpha=format_name != "jpeg")
 
 
 def write_photo(
-    photo: Photo, path: Path, name: str, quality: int | None, stamp: Mapping[str, str]
+    photo: Photo, path: Path, format_name: str, quality: int | None, stamp: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """Write in the format `name`, with fresh previews. Returns the notes for the user."""
-    codec = _codec(name)
+    """Write in that format, with fresh previews. Returns the notes for the user."""
+    codec = _codec(format_name)
     if max(photo.pixels.shape[:2]) > codec.MAX_SIDE:
         raise UserError(
-            f"is over {name.upper()}'s {codec.MAX_SIDE} pixels a side. Use --format tiff."
+            f"is over {format_name.upper()}'s {codec.MAX_SIDE} pixels a side. Use --format tiff."
         )
-    if not photo.icc and photo.space and name not in _HOLD_COLOR_CODES:
+    if not photo.icc and photo.space and format_name not in _HOLD_COLOR_CODES:
         photo = _tagged_srgb(photo, srgb_pixels(photo.pixels, photo.space), "converted to sRGB")
     photo = _with_current_xmp(
-        photo if name == photo.format else _converted(photo, name), name, stamp
+        photo if format_name == photo.format else _converted(photo, format_name), format_name, stamp
     )
     repaint = previews.repainter(photo)
     photo = replace(
@@ -191,9 +196,9 @@ def write_photo(
     return photo.notes
 
 
-def copy_photo(source: Path, path: Path, name: str, stamp: Mapping[str, str]) -> bool:
+def copy_photo(source: Path, path: Path, format_name: str, stamp: Mapping[str, str]) -> bool:
     """Copy and stamp a lossy file, whose pixels encoding would change. False for others."""
-    if not hasattr(codec := _codec(name), "with_stamp"):
+    if not hasattr(codec := _codec(format_name), "with_stamp"):
         return False
     data = source.read_bytes()
     path.write_bytes(codec.with_stamp(data, stamp) or data)

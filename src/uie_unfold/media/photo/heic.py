@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 
-from uie_unfold.correction.orientation import as_stored, upright
 from uie_unfold.errors import UserError
+from uie_unfold.image.orientation import as_stored, upright
 from uie_unfold.media import xmp
 from uie_unfold.media.photo import exif, items
 from uie_unfold.media.photo.value import Admit, Photo, as_rgb, is_grey, rescale

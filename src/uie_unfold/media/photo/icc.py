@@ -5,7 +5,7 @@ from functools import lru_cache
 import imagecodecs
 import numpy as np
 
-from uie_unfold.correction.colorspace import POSITIONS, ColorSpace, srgb_to_linear
+from uie_unfold.color.spaces import POSITIONS, ColorSpace, srgb_to_linear
 
 _PROBES = np.indices((5, 5, 5)).reshape(3, -1).T / 4
 SRGB_POINTS: tuple[float, ...] = (

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from uie_unfold.image.framing import Size
 from uie_unfold.media import xmp
-from uie_unfold.media.photo.framing import Size
 
 _CLOSED = ("equirectangular", "cylindrical")  # projections whose columns go round the horizon
 # For x and for y: the whole sphere's length, the picture's, and where the picture starts in it.

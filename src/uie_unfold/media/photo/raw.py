@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 import rawpy
 
-from uie_unfold.correction.colorspace import POSITIONS, linear_to_srgb
-from uie_unfold.correction.orientation import upright
+from uie_unfold.color.spaces import POSITIONS, linear_to_srgb
 from uie_unfold.errors import UserError
+from uie_unfold.image.orientation import upright
 from uie_unfold.media import xmp
 from uie_unfold.media.faults import CUT_OFF, DAMAGED
 from uie_unfold.media.photo import exif, icc, jpeg, raw_length, shading

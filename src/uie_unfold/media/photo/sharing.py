@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.orientation import as_stored, is_sideways, to_upright, upright
+from uie_unfold.image.framing import UNFRAMED, Framing, Size, fitted, with_pillow
+from uie_unfold.image.orientation import as_stored, is_sideways, to_upright, upright
 from uie_unfold.media import xmp
 from uie_unfold.media.photo import exif, geotiff, panorama
-from uie_unfold.media.photo.framing import UNFRAMED, Framing, Size, fitted, with_pillow
 from uie_unfold.media.photo.ifd import Tiff, structure
 from uie_unfold.media.photo.value import Photo
 
 
-def _with_map_tags(photo: Photo, name: str, placement: np.ndarray | None) -> Photo:
+def _with_map_tags(photo: Photo, format_name: str, placement: np.ndarray | None) -> Photo:
     """As a plain picture, with its place on a map moved to suit, or else left out."""
     if photo.format != "tiff":
         return photo
@@ -26,7 +26,9 @@ def _with_map_tags(photo: Photo, name: str, placement: np.ndarray | None) -> Pho
         chunks.append((kind, structure({**kept, **place}, tiff.order)))
         lost |= not place and not geotiff.PLACING.isdisjoint(fields)
     notes = (*photo.notes, "its place on the map was left out") if lost else photo.notes
-    return replace(photo, chunks=tuple(chunks), notes=notes).without_raster(alpha=name != "jpeg")
+    return replace(photo, chunks=tuple(chunks), notes=notes).without_raster(
+        alpha=format_name != "jpeg"
+    )
 
 
 def _placement(photo: Photo, matrix: np.ndarray, size: Size) -> np.ndarray:
@@ -37,14 +39,14 @@ def _placement(photo: Photo, matrix: np.ndarray, size: Size) -> np.ndarray:
     return np.diag([*photo.pixels.shape[1::-1], 1]) @ shares / [width, height, 1]
 
 
-def reframed(photo: Photo, name: str, framing: Framing, longest: int | None) -> Photo:
-    """For writing in the format `name`."""
+def reframed(photo: Photo, format_name: str, framing: Framing, longest: int | None) -> Photo:
+    """For writing in that format."""
     whole = upright(photo.pixels, photo.orientation).shape[1::-1]
     if framing == UNFRAMED and fitted(whole, longest) == whole:
         return photo
     matrix, size = framing.shares(whole), fitted(framing.placement(whole)[1], longest)
     placement = _placement(photo, matrix, size)
-    photo = _with_map_tags(photo, name, placement)
+    photo = _with_map_tags(photo, format_name, placement)
     pixels = framing.cut(upright(photo.pixels, photo.orientation))[0]
     if size != pixels.shape[1::-1]:
         pixels = with_pillow(pixels, lambda plane: plane.resize(size, Image.Resampling.LANCZOS))
@@ -64,10 +66,10 @@ def reframed(photo: Photo, name: str, framing: Framing, longest: int | None) -> 
     )
 
 
-def without_location(photo: Photo, name: str) -> Photo:
+def without_location(photo: Photo, format_name: str) -> Photo:
     """Only what is known to hold no place is kept."""
     return replace(
-        _with_map_tags(photo, name, None),
+        _with_map_tags(photo, format_name, None),
         exif=photo.exif and exif.without_location(photo.exif),
         xmp=xmp.without_location(xmp.merged(photo.xmp, photo.more_xmp or b"")),
         more_xmp=None,

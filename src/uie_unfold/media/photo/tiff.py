@@ -13,8 +13,8 @@ import tifffile
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
-from uie_unfold.correction.layouts import peak
 from uie_unfold.errors import UserError
+from uie_unfold.kernels.layouts import peak
 from uie_unfold.media.faults import CUT_OFF, DAMAGED
 from uie_unfold.media.photo import exif, icc
 from uie_unfold.media.photo.ifd import Directory, Field, Tiff, serialize, structure

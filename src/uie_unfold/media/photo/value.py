@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.layouts import BLOCKS, RgbToJpeg, peak
-from uie_unfold.correction.orientation import Sensor, as_stored
+from uie_unfold.color.spaces import ColorSpace, coded_space
 from uie_unfold.correction.pixels import apply_for_jpeg
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
+from uie_unfold.image.orientation import Sensor, as_stored
+from uie_unfold.image.picture import Picture
+from uie_unfold.kernels.layouts import BLOCKS, RgbToJpeg, peak
 from uie_unfold.media import xmp
 from uie_unfold.media.photo import panorama
 from uie_unfold.media.photo.exif import camera_of, orientation_of

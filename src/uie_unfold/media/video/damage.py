@@ -3,14 +3,12 @@
 import math
 import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import av
 
 from uie_unfold.media.video import demux
-
-if TYPE_CHECKING:
-    from uie_unfold.media.video.reader import Clip
+from uie_unfold.media.video.timeline import Timeline
 
 _SHORTFALL = 0.25  # by which a whole clip's last packet may end before its header says
 _SEAM = 0.5  # around a join, where the cut itself looks like damage
@@ -27,8 +25,8 @@ class Excerpt(NamedTuple):
 class Damage:
     """What one pass over a clip's packets has found."""
 
-    def __init__(self, clip: "Clip") -> None:
-        self._clip: Clip = weakref.proxy(clip)  # a cycle would keep its decoder's frames
+    def __init__(self, clip: Timeline) -> None:
+        self._clip: Timeline = weakref.proxy(clip)  # a cycle would keep its decoder's frames
         self._clock = demux.Clock()
         self.wanted, self.cut_off = Excerpt(), False
         self._faults: list[tuple[float, bool]] = []

@@ -7,12 +7,12 @@ import av
 import numpy as np
 from av.video.reformatter import Interpolation
 
-from uie_unfold.correction.colorspace import ColorSpace, coded_space
-from uie_unfold.correction.layouts import BLOCKS, Yuv
-from uie_unfold.correction.orientation import OF_QUARTER_TURNS, Sensor
+from uie_unfold.color.spaces import ColorSpace, coded_space
 from uie_unfold.correction.pixels import apply_yuv
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
+from uie_unfold.image.orientation import OF_QUARTER_TURNS, Sensor
+from uie_unfold.image.picture import Picture
+from uie_unfold.kernels.layouts import BLOCKS, Yuv
 
 # ITU-T H.273's codes.
 _BT709, _UNSPECIFIED, _BT601, _BT2020 = 1, 2, 6, 9

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import av
-from av.stream import Disposition, Stream
+from av.stream import Stream
 
 from uie_unfold.errors import UserError
 from uie_unfold.media.video import demux
@@ -19,8 +19,8 @@ from uie_unfold.media.video.demux import exact
 from uie_unfold.media.video.movie import Movie, Trak, read_movie
 from uie_unfold.media.video.projection import XML_TAG, XML_UUID, Projection, projection_of
 from uie_unfold.media.video.shape import Shape
+from uie_unfold.media.video.timeline import Timeline
 
-_MAX_PIXELS = 8192 * 8192
 # In seconds:
 _READ_ON = 2.0  # past the end of an excerpt, for tracks that are stored late
 _RUN_IN, _SUBTITLE = 2.0, 60.0  # before an excerpt: for key frames, and for a line still showing
@@ -36,33 +36,15 @@ def _present(frame: av.VideoFrame | None) -> av.VideoFrame:
     return frame
 
 
-class Clip:
+class Clip(Timeline):
     """An open file, to be read once. Times are seconds from its start."""
 
     def __init__(self, path: Path, container: av.container.InputContainer) -> None:
-        self.path, self.container = path, container
-        pictures = [
-            s for s in container.streams.video if not s.disposition & Disposition.attached_pic
-        ]
-        if not pictures or pictures[0].codec_context is None:
-            raise UserError("has no video track that can be decoded.")
-        self.video = pictures[0]
-        width, height = self.video.codec_context.width, self.video.codec_context.height
-        if width * height > _MAX_PIXELS:
-            raise UserError(f"is {width}×{height}, over 8192×8192 pixels.")
-        self.size = width, height
-        self.kind = container.format.name.split(",")[0]
-        self.streamed = self.kind in demux.UNINDEXED
-        # A stream's clock starts below zero if it is about to wrap.
-        began = container.start_time or 0
-        self.origin = Fraction(began if self.streamed else max(began, 0), av.time_base)
-        self.rate = exact(self.video.guessed_rate) or exact(self.video.average_rate) or Fraction(30)
-        self.time_base = exact(self.video.time_base)
+        super().__init__(path, container)
         self.notes: list[str] = []
         self.opening = b""  # the start of the first key frame's packet
         self.opening_time = 0.0
         self.projection = Projection()  # known from the first of `frames`
-        self.promised = (container.duration or 0) / av.time_base  # by its header
         self._begun = False
         self.damage = Damage(self)
 
@@ -87,13 +69,6 @@ class Clip:
     def pixel(self) -> Fraction:
         """Its width over its height."""
         return exact(self.video.codec_context.sample_aspect_ratio) or Fraction(1)
-
-    def time(self, frame: av.VideoFrame) -> float:
-        return float((frame.pts or 0) * self.time_base - self.origin)
-
-    def when(self, packet: av.Packet) -> float | None:
-        time = demux.seconds(packet)
-        return None if time is None else time - float(self.origin)
 
     def frames_at(self, times: Sequence[float]) -> Iterator[av.VideoFrame]:
         """The frames on screen at these rising times, in one pass."""

@@ -42,7 +42,7 @@ class ClipWriter:
         self,
         clip: Clip,
         path: Path,
-        name: str,
+        format_name: str,
         encoding: Encoding,
         start: float,
         end: float,
@@ -50,7 +50,7 @@ class ClipWriter:
         remove_location: bool,
     ) -> None:
         self.clip, self.encoding, self.start, self.end = clip, encoding, start, end
-        self.path, self.muxer = path, _MUXERS[name]
+        self.path, self.muxer = path, _MUXERS[format_name]
         self.notes: list[str] = []
         self._placeless = remove_location
         self.output = av.open(str(path.absolute()), "w", self.muxer)

@@ -13,13 +13,13 @@ from pydantic import BaseModel, Field
 from uie_unfold.batch.records import Values
 from uie_unfold.calibration.colorchecker import EDITIONS
 from uie_unfold.calibration.measure import from_chart, from_grey
+from uie_unfold.color.lab import delta_e
 from uie_unfold.correction.cube import cube_text
-from uie_unfold.correction.lab import delta_e
+from uie_unfold.image.framing import UNFRAMED
 from uie_unfold.jobs.explain import explanation_panels
 from uie_unfold.jobs.lock import lut_correction
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
-from uie_unfold.media.photo.framing import UNFRAMED
 from uie_unfold.web.server import encoded, picture_response
 from uie_unfold.web.studio.library import readable
 from uie_unfold.web.studio.state import Studio
@@ -131,7 +131,7 @@ def picture_routes(studio: Studio) -> APIRouter:
             studio.base.load_model(),
             f"Locked on {readable(studio.item(code).name.name)}",
         )
-        correction = model.estimate_uniform([model.look(find(code, asked)[0].whole.picture)])
+        correction = model.estimate_uniform([model.scene(find(code, asked)[0].whole.picture)])
         return {"correction": studio.catalog.add_correction(correction, name), "name": name}
 
     @routes.post("/correction")

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.api import photo_of
-from uie_unfold.correction.orientation import Sensor
+from uie_unfold.image.orientation import Sensor
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still, read_still
 from uie_unfold.media.formats import format_of, is_video

@@ -8,10 +8,10 @@ import av
 
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
+from uie_unfold.image.framing import fitted
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
 from uie_unfold.jobs.video import corrections
-from uie_unfold.media.photo.framing import fitted
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
 from uie_unfold.web.studio.views import View

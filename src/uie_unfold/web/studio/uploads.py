@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from uie_unfold.batch import turns
+from uie_unfold.batch import locks
 from uie_unfold.errors import UserError
 from uie_unfold.media.formats import NOT_MEDIA, format_of
 
@@ -38,9 +38,9 @@ def safe_name(given: str) -> Path:
 
 def _remove_abandoned() -> None:
     """A studio that was killed left its folder, and nothing holds the lock in it."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{turns.NAME}"):
+    for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{locks.NAME}"):
         with suppress(OSError):
-            if turns.is_free(lock.parent):
+            if locks.is_free(lock.parent):
                 shutil.rmtree(lock.parent)
 
 
@@ -51,7 +51,7 @@ class Uploads:
         self.results = self.folder / "results"
         self._bytes, self._held = 0, ExitStack()
         self._held.callback(shutil.rmtree, self.folder, ignore_errors=True)
-        self._held.enter_context(turns.turn(self.folder, lambda _: None))
+        self._held.enter_context(locks.locked(self.folder, lambda _: None))
 
     async def store(self, name: Path, declared: int, chunks: AsyncIterator[bytes]) -> Path:
         self._check(declared, self._bytes + declared)

@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from uie_unfold.correction.value import Correction
+from uie_unfold.image.framing import Framing, Region, Size
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
-from uie_unfold.media.photo.framing import Framing, Region, Size
 
 _STEPS = 4  # sizes to an octave at which a picture is kept, so that resizing a window is cheap
 

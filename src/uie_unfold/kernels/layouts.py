@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import LUMA
-from uie_unfold.correction.jit import INDEX, Code, Vector, dot
+from uie_unfold.color.spaces import LUMA
+from uie_unfold.kernels.code import INDEX, Code, Vector, dot
 
 BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}  # pixels across and down to a chroma sample
 

@@ -22,7 +22,7 @@ def distance(differences: Tensor) -> Tensor:
     return (_opponents(differences).square().sum(1) + 1e-5).sqrt().mean()
 
 
-def look(observed: Tensor, result: Tensor, target: Tensor, weights: LossConfig) -> Tensor:
+def appearance(observed: Tensor, result: Tensor, target: Tensor, weights: LossConfig) -> Tensor:
     """The terms that keep a picture from going flat, grey, pink or clipped."""
 
     def spreads(colors: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class Session:
         options.log_severity_level = 3
         # DirectML takes no memory patterns, and one run at a time.
         options.enable_mem_pattern = device != "directml"
-        self._turn: Any = threading.Lock() if device == "directml" else nullcontext()
+        self._one_at_a_time: Any = threading.Lock() if device == "directml" else nullcontext()
         try:
             self._session = onnxruntime.InferenceSession(serialized, options, [PROVIDERS[device]])
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -57,5 +57,5 @@ class Session:
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
 
     def run(self, batch: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
-        with self._turn:
+        with self._one_at_a_time:
             return self._session.run(outputs, {self.inputs[0].name: batch})

@@ -7,12 +7,14 @@ from functools import lru_cache
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import ColorSpace
-from uie_unfold.correction.compiled import compiled
-from uie_unfold.correction.jit import FLOAT32, INDEX, Code
-from uie_unfold.correction.layouts import Yuv
-from uie_unfold.correction.orientation import upright
-from uie_unfold.correction.step import WHOLE, Window
+from uie_unfold.color.spaces import ColorSpace
+from uie_unfold.image.orientation import upright
+from uie_unfold.kernels.code import FLOAT32, INDEX, Code
+from uie_unfold.kernels.compiled import compiled
+from uie_unfold.kernels.layouts import Yuv
+
+Window = tuple[float, float, float, float]  # top, bottom, left and right, as shares of the frame
+WHOLE: Window = (0, 1, 0, 1)
 
 SAMPLES = 4  # along each side of a thumbnail's pixel
 _NATIVE = (np.uint8, np.uint16, np.float32)

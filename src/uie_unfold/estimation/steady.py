@@ -11,9 +11,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from uie_unfold.correction.thumbnail import Picture
 from uie_unfold.correction.value import Correction
-from uie_unfold.models.model import Model
+from uie_unfold.estimation.model import Model
+from uie_unfold.image.picture import Picture
 
 INTERVAL = 0.2  # seconds between estimates
 _GLANCE = 16  # side of the thumbnails that light, motion and cuts are judged on
@@ -72,7 +72,7 @@ class Tracker:
         return cut
 
     def update(self, picture: Picture, time: float, *, restart: bool) -> Correction:
-        scene = self.model.look(picture)
+        scene = self.model.scene(picture)
         glance = Picture.of(scene.thumbnail).thumbnail(_GLANCE).reshape(-1, 3)
         light = layout = newest = _Memory(
             self.model.estimate_scene(scene).adjusted(denoise=0), glance

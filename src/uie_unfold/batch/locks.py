@@ -47,7 +47,7 @@ def is_free(folder: Path) -> bool:
 
 
 @contextmanager
-def turn(folder: Path, waiting: Callable[[Path], None]) -> Iterator[None]:
+def locked(folder: Path, waiting: Callable[[Path], None]) -> Iterator[None]:
     """`waiting` is called while another run has the folder, and may raise."""
     path, descriptor = folder / NAME, None
     with suppress(OSError):  # if nothing can be written there, each file will say so

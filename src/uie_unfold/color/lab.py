@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_unfold.correction.colorspace import linear_to_srgb, srgb_to_linear
+from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 
 # Linear sRGB to XYZ (IEC 61966-2-1), as shares of white's.
 _TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])

@@ -17,13 +17,16 @@ from typing import TypeVarTuple, cast
 import llvmlite
 from llvmlite import binding
 
-from uie_unfold.correction.jit import Code
 from uie_unfold.files import atomic
+from uie_unfold.kernels.code import Code
 
 FOLDER = Path(cache_from_source(__file__)).parent
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).digest()
+# Every package whose code can end up in a kernel.
+_WRITERS = ("color", "kernels", "image", "correction", "render")
+_FILES = sorted(
+    path for name in _WRITERS for path in Path(__file__).parents[1].glob(f"{name}/*.py")
+)
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _FILES)).digest()
 _CHECKSUM = hashlib.sha256().digest_size
 _compiling = threading.Lock()
 
@@ -74,7 +77,7 @@ def _load(write: Callable[[], Code], path: Path) -> Kernel:
 
 
 def compiled(write: Callable[[*Arguments], Code]) -> Callable[[*Arguments], Kernel]:
-    """Decorates a function of this package whose arguments are known by their `repr`."""
+    """Decorates a function in one of `_WRITERS`, whose arguments are known by their `repr`."""
 
     @cache
     def load(*arguments: *Arguments) -> Kernel:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from uie_unfold.correction.layouts import peak
+from uie_unfold.kernels.layouts import peak
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the frame
 Region = tuple[int, int, int, int]  # the same, in pixels

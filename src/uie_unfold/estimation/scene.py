@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uie_unfold.correction.step import TWELVE_BITS, WHOLE, Window
-from uie_unfold.correction.thumbnail import Picture
+from uie_unfold.correction.step import TWELVE_BITS
+from uie_unfold.image.picture import WHOLE, Picture, Window
 
 SAMPLES = 2  # along each side of a thumbnail's pixel
 _DARKEST, _FLAT = 0.08, 0.012  # a border is at most this far from black or white, and this even

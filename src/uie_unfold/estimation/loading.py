@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from uie_unfold.correction.threads import meanwhile
 from uie_unfold.errors import UserError
-from uie_unfold.models.runtime import Session
+from uie_unfold.estimation.runtime import Session
+from uie_unfold.kernels.threads import meanwhile
 
 WEIGHTS = Path(__file__).with_name("weights")
 _opening = threading.Lock()

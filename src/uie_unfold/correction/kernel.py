@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.correction.colorspace import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.compiled import compiled
-from uie_unfold.correction.jit import INDEX, Code, Vector, dot
-from uie_unfold.correction.layouts import Correct, Layout, Place, block_rows
+from uie_unfold.color.spaces import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
 from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
+from uie_unfold.kernels.code import INDEX, Code, Vector, dot
+from uie_unfold.kernels.compiled import compiled
+from uie_unfold.kernels.layouts import Correct, Layout, Place, block_rows
 
 LANES = 16
 _MOST_LIGHT = 4.0  # a linear step's result is followed this far past white, for the shoulder

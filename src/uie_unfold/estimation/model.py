@@ -8,14 +8,14 @@ from typing import Literal, get_args
 import numpy as np
 
 from uie_unfold.correction.fit import fit_grid, fit_uniform, tents
-from uie_unfold.correction.scene import SAMPLES as SCENE_SAMPLES
-from uie_unfold.correction.scene import Scene, find_scene
 from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
-from uie_unfold.correction.thumbnail import SAMPLES, Picture
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
-from uie_unfold.models.loading import model_path, open_session
-from uie_unfold.models.runtime import NOT_A_MODEL, Session
+from uie_unfold.estimation.loading import model_path, open_session
+from uie_unfold.estimation.runtime import NOT_A_MODEL, Session
+from uie_unfold.estimation.scene import SAMPLES as SCENE_SAMPLES
+from uie_unfold.estimation.scene import Scene, find_scene
+from uie_unfold.image.picture import SAMPLES, Picture
 
 FORMAT_KEY, KIND_KEY, CONFIG_KEY = "uie-unfold.version", "uie-unfold.kind", "uie-unfold.config"
 FORMAT_VERSION = 2
@@ -71,7 +71,7 @@ class Model:
         weights = tents(self.sampled_side, self.side).astype(np.float32)
         return (weights @ small.transpose(2, 0, 1) @ weights.T).transpose(1, 2, 0)
 
-    def look(self, picture: Picture) -> Scene:
+    def scene(self, picture: Picture) -> Scene:
         """The kinds of version 1 take the whole frame, so that their results never change."""
         if self.kind == "curves":
             return find_scene(picture, self.side)
@@ -91,7 +91,7 @@ class Model:
         return self._correction(scene.thumbnail, self.run(scene.thumbnail, OUTPUTS[-1:])[0])
 
     def estimate(self, picture: Picture) -> Correction:
-        return self.estimate_scene(self.look(picture))
+        return self.estimate_scene(self.scene(picture))
 
     def estimate_scene(self, scene: Scene) -> Correction:
         return self._estimate(scene).placed(scene.window).after_gain(scene.gain)
@@ -103,14 +103,14 @@ class Model:
         return fitted.after_gain(min(scene.gain for scene in scenes))
 
     def explain(self, picture: Picture) -> Explanation:
-        scene = self.look(picture)
+        scene = self.scene(picture)
         prior, *outputs = self.run(scene.thumbnail)
         stages = (self._correction(scene.thumbnail, o).placed(scene.window) for o in outputs)
         return Explanation(prior, tuple(stage.after_gain(scene.gain) for stage in stages))
 
 
 def samples_of(kind: Kind) -> int:
-    """Along each side of a pixel of the thumbnail that `Model.look` takes."""
+    """Along each side of a pixel of the thumbnail that `Model.scene` takes."""
     return SCENE_SAMPLES if kind == "curves" else SAMPLES
 
 

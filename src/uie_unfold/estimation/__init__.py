@@ -1,0 +1,1 @@
+"""From a picture to its Correction: the scene, the model, and steadiness over time."""

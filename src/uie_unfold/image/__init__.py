@@ -1,0 +1,1 @@
+"""Pixels in memory: their planes, orientation, thumbnails and framing."""

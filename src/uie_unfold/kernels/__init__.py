@@ -1,0 +1,1 @@
+"""Vector loops over pixels: writing them, compiling them, and sharing them among threads."""

@@ -1,1 +1,0 @@
-"""Exported networks, run by ONNX Runtime."""
