@@ -19,13 +19,14 @@ from benchmarks import inputs
 from benchmarks.inputs import FFMPEG, REEF, UIE, run
 from uie_unfold.cli.output import show_table
 from uie_unfold.jobs.settings import Settings
-from uie_unfold.jobs.video import corrections
+from uie_unfold.jobs.video import corrections, rendered
 from uie_unfold.kernels import compiled
 from uie_unfold.kernels.threads import cores
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import open_clip
 from uie_unfold.network.config import NetworkConfig
 from uie_unfold.network.unfolding import UnfoldingNetwork
+from uie_unfold.render.recipe import Recipe
 
 Timer = Callable[[], float]  # seconds
 CODEC_ONLY = Path(__file__).with_name("codec_only.py")
@@ -93,7 +94,7 @@ def stream_frame(path: Path, count: int = 90) -> float:
         time.sleep(0.2)  # the decoder's threads run ahead
         started = time.perf_counter()
         for frame, correction in corrections(clip, iter(frames), form, Settings()):
-            form.corrected(frame, correction)
+            rendered(frame, form, Recipe(correction))
         return (time.perf_counter() - started) / count
 
 

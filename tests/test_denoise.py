@@ -7,10 +7,12 @@ from benchmarks.picture import color_noise
 from tests.support import difference, dive_picture, pixels, save_dive
 from uie_unfold import Correction
 from uie_unfold.color.spaces import LUMA
-from uie_unfold.correction import denoise
-from uie_unfold.correction.pixels import apply_for_jpeg
+from uie_unfold.image.picture import Picture
 from uie_unfold.jobs.still import Still
 from uie_unfold.kernels.layouts import RgbToJpeg
+from uie_unfold.render import denoise_kernels
+from uie_unfold.render.pipeline import Room, render
+from uie_unfold.render.recipe import Recipe
 
 
 def stretch(gain, amount=1):
@@ -54,7 +56,7 @@ def test_strips_threads_and_depth_leave_no_trace(size, channels, monkeypatch):
     expected = stretch(3).apply(picture, threads=1)
     assert (expected[..., 3:] == 77).all()
     assert abs(stretch(3).apply(picture * np.uint16(257)) / 257 - expected).max() < 1.1
-    monkeypatch.setattr(denoise, "_STRIP", 3)
+    monkeypatch.setattr(denoise_kernels, "_STRIP", 3)
     assert np.array_equal(stretch(3).apply(picture.copy(), threads=3, in_place=True), expected)
 
 
@@ -84,7 +86,8 @@ def test_jpegs_planes_are_the_rgb_result_with_as_little_noise(size, block, monke
 
     def planes(amount, threads=1):
         adjusted = correction.adjusted(denoise=amount)
-        luma, *chroma = apply_for_jpeg(adjusted, layout, picture.copy(), None, threads).planes
+        room = Room(threads=threads, reuse=True, jpeg_block=block)
+        luma, *chroma = render(Picture.of(picture.copy()), Recipe(adjusted), room=room).arrays
         return np.dstack([luma[::down, ::across], *chroma])
 
     def from_rgb(amount):
@@ -97,7 +100,7 @@ def test_jpegs_planes_are_the_rgb_result_with_as_little_noise(size, block, monke
     assert np.array_equal(cleaned[..., 0], planes(0)[..., 0])
     if size[0] > 50:
         assert difference(cleaned, from_rgb(1)) < 0.4 * difference(planes(0), from_rgb(1))
-    monkeypatch.setattr(denoise, "_STRIP", 3)
+    monkeypatch.setattr(denoise_kernels, "_STRIP", 3)
     assert np.array_equal(planes(1, threads=3), cleaned)
 
 

@@ -2,18 +2,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from scipy.ndimage import map_coordinates
 
 from benchmarks import SAMPLES, photos
 from tests.support import needs_shared
 from uie_unfold import estimate
 from uie_unfold.color.spaces import FROM_P3, coded_space, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.pixels import apply_for_jpeg, apply_yuv
+from uie_unfold.correction import reference
 from uie_unfold.correction.step import IDENTITY, Step
 from uie_unfold.correction.value import Correction
-from uie_unfold.image import picture as thumbnail
+from uie_unfold.image import thumbnail
+from uie_unfold.image.picture import Picture
 from uie_unfold.kernels import compiled
 from uie_unfold.kernels.layouts import RgbToJpeg, Yuv
+from uie_unfold.render.pipeline import Room, render
+from uie_unfold.render.recipe import Recipe
 
 P3 = coded_space(12, 13)
 
@@ -32,13 +34,7 @@ def peak_of(dtype):
 
 
 def plain_numpy(correction, image):
-    (rows, columns), (height, width) = correction.grid.shape[:2], image.shape[:2]
-    y, x = np.indices((height, width)) + 0.5
-    where = [y * rows / height - 0.5, x * columns / width - 0.5]
-    planes = correction.grid.reshape(rows, columns, 12).transpose(2, 0, 1).astype(float)
-    matrices = np.stack([map_coordinates(p, where, order=1, mode="nearest") for p in planes], -1)
-    matrices = matrices.reshape(height, width, 3, 4)
-    return ((matrices[..., :3] @ image[..., None])[..., 0] + matrices[..., 3]).clip(0, 1)
+    return reference.apply_steps(correction.steps, image)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", ">u2", "float32", "float64"])
@@ -110,8 +106,7 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
         ]
 
     rgb, correction = random_pixels((21, 43, 3), "float64"), random_correction(spread=0.15)
-    result = [np.zeros_like(plane) for plane in planes(rgb)]
-    apply_yuv(correction, layout, planes(rgb), result)
+    result = render(Picture(planes(rgb), yuv=layout, moving=True), Recipe(correction)).arrays
     for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
         assert abs(got.astype(int) - expected).max() <= 2
 
@@ -130,11 +125,12 @@ def curved_blocks(rgb, source, correction=CURVED):
         return [yuv[..., 0], chroma[..., 1], chroma[..., 2]]
 
     if source == "rgb":
-        got = apply_for_jpeg(correction, layout, rgb.copy(), None, 1).planes
+        room = Room(reuse=True, jpeg_block=(2, 2))
+        got = render(Picture.of(rgb.copy()), Recipe(correction), room=room).arrays
     else:
         given = [np.rint(plane).astype("u1") for plane in planes(rgb / 255)]
-        got = [np.zeros_like(plane) for plane in given]
-        apply_yuv(correction, Yuv(8, 2, 2, True, 0.299, 0.114), given, got)
+        frame = Picture(given, yuv=Yuv(8, 2, 2, True, 0.299, 0.114), moving=True)
+        got = render(frame, Recipe(correction)).arrays
     return got, planes(correction.apply(rgb / 255))
 
 
@@ -184,7 +180,7 @@ def test_machine_code_is_kept_and_is_built_again_if_it_is_damaged(monkeypatch, t
 
     def new_process(samples=2):
         monkeypatch.setattr(thumbnail, "_kernel", compiled.compiled(counted))
-        picture = thumbnail.Picture.of(np.full((8, 8, 3), 51, "u1"))
+        picture = Picture.of(np.full((8, 8, 3), 51, "u1"))
         np.testing.assert_allclose(picture.sample(2, samples=samples), 0.2)
         return len(written)
 

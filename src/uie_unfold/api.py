@@ -7,12 +7,14 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.pixels import check_pixels
 from uie_unfold.correction.value import Correction
 from uie_unfold.estimation.model import load_model
+from uie_unfold.image.picture import check_pixels
 from uie_unfold.media.photo.exif import ORIENTATION
 from uie_unfold.media.photo.files import with_usable_profile
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
+from uie_unfold.render.pipeline import render
+from uie_unfold.render.recipe import Recipe
 
 ArrayOrImage = TypeVar("ArrayOrImage", np.ndarray, Image.Image)
 
@@ -48,8 +50,8 @@ def estimate(
     image: np.ndarray | Image.Image, *, model: str | os.PathLike[str] = "default"
 ) -> Correction:
     """The Correction that restores an RGB array or a Pillow image, for its pixels as stored."""
-    photo = photo_of(image)
-    return photo.suited(load_model(model).estimate(photo.picture))
+    picture = photo_of(image).picture
+    return load_model(model).estimate(picture).suited_to(picture)
 
 
 def enhance(
@@ -66,9 +68,11 @@ def enhance(
     as `strength=0.8`, override those of `edit`.
     """
     photo = photo_of(image)
-    result = photo.corrected(load_model(model).estimate(photo.picture).adjusted(edit, **sliders))
+    picture = photo.picture
+    rendered = render(picture, Recipe(load_model(model).estimate(picture), edit.changed(**sliders)))
     if isinstance(image, np.ndarray):
-        return result.pixels
+        return image.copy() if rendered is picture else rendered.pixels
+    result = photo.showing(rendered)
     enhanced = Image.fromarray(result.samples())
     enhanced.info = {key: value for key, value in image.info.items() if key != "transparency"}
     enhanced.info["icc_profile"] = result.icc

@@ -56,7 +56,7 @@ def prepare(
     lock: bool,
     survey: bool = False,
 ) -> tuple[Plan, Settings]:
-    """`format_name` is a format to convert to. A lock or a survey gives the settings one Correction."""
+    """It converts to `format_name`. A lock or a survey gives the settings one Correction."""
     if lock and settings.correction and not survey:
         raise UserError(
             "--correction applies a saved lock, so leave out --lock and --save-correction."

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.kernel import cell_size, steps_kernel
 from uie_unfold.correction.step import Step, common_shape
-from uie_unfold.kernels.layouts import Layout, addressed, strips
+from uie_unfold.image.picture import Picture
+from uie_unfold.kernels.layouts import addressed, strips
 from uie_unfold.kernels.threads import share_rows
 
 STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
@@ -50,20 +50,24 @@ def _numbers(steps: Sequence[Step]) -> tuple[np.ndarray, np.ndarray]:
 
 def apply_steps(
     steps: Sequence[Step],
-    layout: Layout,
-    source: Sequence[np.ndarray],
-    result: Sequence[np.ndarray],
-    *,
-    space: ColorSpace | None = None,
+    source: Picture,
+    result: Picture,
+    corner: tuple[int, int] = (0, 0),
+    whole: tuple[int, int] | None = None,
     threads: int | None = None,
 ) -> None:
-    """Fill `result`, which overwrites `source` row for row, or has the layout's type and
-    contiguous rows. Its last plane has one sample to a block.
+    """Fill `result`, which overwrites `source` row for row, or has its layout's type and
+    contiguous rows. Interleaved pixels may be a part, at `corner`, of a picture of size `whole`.
     """
-    height, width = result[-1].shape[:2]
+    layout, space = result.layout, source.space
+    height, width = result.arrays[-1].shape[:2]  # in blocks
+    (left, first_row), (whole_width, whole_height) = corner, (width, height)
+    if whole and not result.yuv:
+        whole_width, whole_height = whole
     grid, fixed = _numbers(steps)
-    row_edges, row_weights = _segments(grid.shape[0], height)
-    edges, column_weights = _segments(grid.shape[1], width)
+    row_edges, row_weights = _segments(grid.shape[0], whole_height)
+    edges, column_weights = _segments(grid.shape[1], whole_width)
+    edges = (edges - left).clip(0, width)
     lines = row_weights @ grid.reshape(len(grid), grid[0].size)
     lines = lines.reshape(len(row_weights), 2, *grid.shape[1:])
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
@@ -73,18 +77,20 @@ def apply_steps(
     bands = np.arange(len(patches), dtype=np.int64).repeat(np.diff(row_edges))
     tables = [array.ctypes.data for array in (edges, bands, patches, fixed)]
     tables.append(space.tables.ctypes.data if space else 0)
-    direct = not np.may_share_memory(result[0], source[0])
+    direct = not np.may_share_memory(result.pixels, source.pixels)
 
     def run(top: int, bottom: int) -> None:
         step = max(1, (STRIP_BLOCKS if direct else _CACHED_BLOCKS) // width)
         for start in range(top, bottom, step):
             stop = min(start + step, bottom)
-            given = strips(source, layout.source_rows, start, stop)
+            given = strips(source.arrays, layout.source_rows, start, stop)
             inputs = [_readable(strip, layout.dtype) for strip in given]
-            wanted = strips(result, layout.result_rows, start, stop)
+            wanted = strips(result.arrays, layout.result_rows, start, stop)
             outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
             planes = addressed(inputs + outputs)
-            kernel(stop - start, start, width, len(column_weights), *tables, *planes)
+            kernel(
+                stop - start, first_row + start, width, left, len(column_weights), *tables, *planes
+            )
             for strip, written in zip(wanted, outputs, strict=True):
                 if written is not strip:
                     strip[...] = written

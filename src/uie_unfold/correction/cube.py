@@ -13,8 +13,6 @@ def cube_text(correction: Correction, space: ColorSpace | None = None) -> str:
     if not correction.is_uniform:
         raise ValueError("A LUT can't hold a Correction that varies over the frame.")
     blue, green, red = np.indices((POINTS,) * 3, np.float32).reshape(3, 1, -1) / (POINTS - 1)
-    table = correction.adjusted(denoise=0).apply(
-        np.stack([red, green, blue], axis=-1), space=space
-    )[0]
+    table = correction.recolored(np.stack([red, green, blue], axis=-1), space)[0]
     rows = (f"{r:.6f} {g:.6f} {b:.6f}\n" for r, g, b in table.tolist())
     return f'TITLE "uie-unfold"\nLUT_3D_SIZE {POINTS}\n' + "".join(rows)

@@ -46,7 +46,7 @@ def fit_uniform(thumbnails: Sequence[np.ndarray], corrections: Sequence[Correcti
     average only settles what the thumbnails leave open.
     """
     pairs = zip(thumbnails, corrections, strict=True)
-    after = np.array([c.adjusted(denoise=0).apply(picture) for picture, c in pairs])
+    after = np.array([c.recolored(picture) for picture, c in pairs])
     steps = [correction.steps[0] for correction in corrections]
     fit = _fit_matrix if all(step.is_plain for step in steps) else _fit_curved
     step = fit(np.array(thumbnails), after, steps)
@@ -64,7 +64,7 @@ def _fit_curved(before: np.ndarray, after: np.ndarray, steps: list[Step]) -> Ste
         return Step(values[None, None, :, :4], np.exp(values[:, 4]), softness)
 
     def result(values: np.ndarray) -> np.ndarray:
-        return Correction(steps=[step_of(values)]).apply(before)[0].T.astype(np.float64)
+        return Correction(steps=[step_of(values)]).recolored(before)[0].T.astype(np.float64)
 
     values, ridge = start, 3e-4 * np.eye(5)
     for _ in range(_ROUNDS):

@@ -53,7 +53,7 @@ def flat_field(frames: np.ndarray) -> Step:
     gains = np.ones((CELLS, CELLS, 3))
     for _ in range(_ROUNDS):
         even = Correction(steps=[_step(gains, dark)])
-        means = _by_cell(np.array([even.apply(frame) for frame in frames])).mean(2)
+        means = _by_cell(np.array([even.recolored(frame) for frame in frames])).mean(2)
         excess = srgb_to_linear(means) - dark[_CENTER].mean((0, 1))
         gains = np.exp(_smoothed(np.log(gains / np.maximum(excess, _BLACK)), seen))
     return _step(gains, dark)

@@ -7,13 +7,10 @@ import numpy as np
 from llvmlite import ir
 
 from uie_unfold.color.spaces import TABLE_SIZE, Transfer, linear_to_srgb, srgb_to_linear
-from uie_unfold.correction.step import BLOWN, MATRIX, TINY, Form
+from uie_unfold.correction.step import BLOWN, MATRIX, MOST_LIGHT, TINY, Form
 from uie_unfold.kernels.code import INDEX, Code, Vector, dot
 from uie_unfold.kernels.compiled import compiled
-from uie_unfold.kernels.layouts import Correct, Layout, Place, block_rows
-
-LANES = 16
-_MOST_LIGHT = 4.0  # a linear step's result is followed this far past white, for the shoulder
+from uie_unfold.kernels.layouts import LANES, Correct, Layout, Place, block_rows
 
 
 def _times(matrix: list[Vector], color: list[Vector]) -> list[Vector]:
@@ -41,7 +38,7 @@ def _limit(value: Vector, before: Vector, softness: Vector) -> tuple[Vector, Vec
 def _transfer_polynomials() -> tuple[np.ndarray, np.ndarray]:
     """sRGB's curve above its straight part, to within a 16-bit level: from the signal to light,
     and from light's fourth root to the signal. They are quicker than tables."""
-    signal, root = np.linspace(0.04, 1, 200), np.linspace(0.236, _MOST_LIGHT**0.25, 200)
+    signal, root = np.linspace(0.04, 1, 200), np.linspace(0.236, MOST_LIGHT**0.25, 200)
     light = srgb_to_linear(signal)
     return np.polyfit(signal, light, 8, w=light**-0.6), np.polyfit(root, linear_to_srgb(root**4), 7)
 
@@ -57,7 +54,7 @@ def _to_light(signal: Vector) -> Vector:
 
 
 def _to_signal(light: Vector) -> Vector:
-    root = light.at_least(0).at_most(_MOST_LIGHT).sqrt().sqrt()
+    root = light.at_least(0).at_most(MOST_LIGHT).sqrt().sqrt()
     return (light - 0.0031308).by_sign(light * 12.92, _polynomial(_transfer_polynomials()[1], root))
 
 
@@ -128,25 +125,25 @@ def _managed(
 
 @compiled
 def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None) -> Code:
-    """`kernel(rows, first_row, width, segments, edges, bands, patches, fixed, tables, *planes)`.
+    """`kernel(rows, top, width, left, segments, edges, bands, patches, fixed, tables, *planes)`.
 
     Between two rows and two columns of the grid, each number of the steps that vary is
     a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each segment of each such band,
     `edges` the segments' bounds, and `bands` each row's band. `fixed` holds the steps' other
     numbers, in order. `planes` is an address and a stride for each source plane, then for each
-    result plane. The two must not overlap.
+    result plane. The two must not overlap. They begin at `top` and `left` of the whole picture.
     """
     sources, results = layout.source_rows, layout.result_rows
     count = sum(cell_size(form) for form in forms if form.varies)
     costly = bool(transfer) or not all(form.is_plain for form in forms)
-    code = Code(9 + 2 * len(sources + results))
-    rows, first_row, width, segments, edges, bands, patches, fixed, tables, *planes = code.arguments
+    code = Code(10 + 2 * len(sources + results))
+    rows, top, width, left, segments, edges, bands, patches, fixed, tables, *planes = code.arguments
     with code.loop(INDEX(0), rows) as y, code.loop(INDEX(0), segments) as segment:
         source = block_rows(code, planes[: 2 * len(sources)], sources, y)
         result = block_rows(code, planes[2 * len(sources) :], results, y)
         x = code.read(code.offset(edges, segment, 8), INDEX)
         end = code.read(code.offset(edges, code.offset(segment, 1, 1), 8), INDEX)
-        row = code.offset(first_row, y, 1)
+        row = code.offset(top, y, 1)
         number = code.offset(segment, code.read(code.offset(bands, row, 8), INDEX), segments)
         # A vector may overrun its segment, since the next one writes those pixels again.
         for lanes in (LANES, 1):
@@ -157,7 +154,7 @@ def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | N
                 fixed, sum(map(cell_size, forms)) + 3 * len(forms) - count, lanes
             )
             with code.loop(x, code.minimum(end, code.offset(width, 1, 1 - lanes)), lanes) as x:
-                along = code.ramp(x, lanes)
+                along = code.ramp(code.offset(left, x, 1), lanes)
                 varying = (line[i] + line[count + i] * along for i in range(count))
                 still, steps = iter(constants), []
                 for form in forms:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uie_unfold.correction.level import Level
-from uie_unfold.image.picture import WHOLE, Window
+from uie_unfold.image.thumbnail import WHOLE, Window
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)
 MATRIX = IDENTITY.size
@@ -16,6 +16,7 @@ SOFTNESS = 0.3  # of the networks that return curves, and of edits that would cl
 GAMMA = 2.2  # turns a gain on light into a gain on sRGB values
 TWELVE_BITS = 65535 / 4095  # the gain on 12 bits that are stored in the low end of 16
 BLOWN = 0.92  # from here to 1, a camera's channel says less and less about the light
+MOST_LIGHT = 4.0  # a linear step's result is followed this far past white, for the shoulder
 TINY = 1e-6  # keeps the toe and the shoulder from dividing 0 by 0
 # For shadows and −highlights; the tone curve rises within them.
 _LEAST_TONE, _MOST_TONE = -0.95, 2.0

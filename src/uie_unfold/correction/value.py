@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from uie_unfold.color.spaces import LUMA, ColorSpace
-from uie_unfold.correction import stored
+from uie_unfold.correction import detail, level, stored
+from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.pixels import apply_packed, settled
 from uie_unfold.correction.step import (
     GAMMA,
     SOFTNESS,
@@ -24,7 +25,8 @@ from uie_unfold.correction.step import (
 from uie_unfold.errors import UserError
 from uie_unfold.files import atomic
 from uie_unfold.image.orientation import Sensor, as_stored, upright
-from uie_unfold.image.picture import WHOLE, Picture, Window
+from uie_unfold.image.picture import Picture, check_pixels
+from uie_unfold.image.thumbnail import WHOLE, Window
 
 _WARMTH_STOPS = np.array([0.5, 0.0, -0.5])
 _TINT_STOPS = np.array([0.3, -0.2, 0.3])
@@ -32,6 +34,14 @@ _TONE_INWARD, _TONE_OUTWARD = 1.5, 0.9  # a step's tones at a slider's ends: tow
 _SOFTEST = 0.8
 _PART_CELLS = 32
 _FINER = 3  # an odd number of cells for each one keeps a moved grid's corners
+
+
+def _thumbnail_after(steps: Sequence[Step], picture: Picture, side: int) -> np.ndarray:
+    """Laid out as the picture is stored."""
+    small = replace(picture, orientation=1).thumbnail(side)
+    result = np.empty(small.shape, np.float32)
+    apply_steps(steps, Picture.of(small), Picture.of(result))
+    return result
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -254,9 +264,53 @@ class Correction:
         scaled = replace(first, matrices=first.matrices / np.array([gain, gain, gain, 1]))
         return replace(self, steps=[scaled.with_ends_of(first), *others])
 
-    def for_size(self, scale: float) -> "Correction":
-        """For a copy shrunk to `scale`, in which shrinking has already averaged the noise."""
-        return replace(self, denoise=self.denoise * min(scale, 1) ** 2)
+    def suited_to(self, picture: Picture) -> "Correction":
+        """For its pixels as they are stored."""
+        return (self.wrapped() if picture.wraps else self).turned(picture.orientation)
+
+    def levelled(self, picture: Picture) -> "Correction":
+        """With a survey's exposure fixed for a picture that it is suited to."""
+        steps: list[Step] = []
+        for step in self.steps:
+            if wanted := step.level:
+                step = replace(step, level=None)
+                gain = wanted.gain(_thumbnail_after([*steps, step], picture, level.SIDE))
+                step = replace(step, matrices=gain * step.matrices)
+            steps.append(step)
+        return replace(self, steps=steps)
+
+    def detailed(self, picture: Picture) -> "Correction":
+        """With its detail as one more step, for a picture that it is levelled for."""
+        if not self.detail:
+            return self
+        shown = upright(_thumbnail_after(self.steps, picture, detail.SIDE), self.orientation)
+        step = detail.detail_step(shown, self.detail, wraps=self.wraps)
+        stored_step = step.map_grids(lambda grid: as_stored(grid, self.orientation))
+        return replace(self, steps=[*self.steps, stored_step], detail=0.0)
+
+    def gains(self) -> np.ndarray:
+        """(rows, columns, 3, 3): what a small change of colour at full range becomes."""
+        steps = self.at_full_range().steps
+        shape = common_shape(*steps)
+        return reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
+
+    def fill(
+        self,
+        source: Picture,
+        result: Picture,
+        corner: tuple[int, int] = (0, 0),
+        whole: tuple[int, int] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        """`apply_steps`, once it is levelled and detailed."""
+        apply_steps(self.steps, source, result, corner, whole, threads)
+
+    def recolored(self, colors: np.ndarray, space: ColorSpace | None = None) -> np.ndarray:
+        """Float RGB with the change of colour alone, for fits and tables."""
+        source = Picture.of(colors, space)
+        result = Picture.of(np.empty(colors.shape, np.float32))
+        self.levelled(source).detailed(source).fill(source, result)
+        return result.pixels
 
     def apply(
         self,
@@ -271,29 +325,30 @@ class Correction:
         Alpha is untouched. `space` is the pixels' colour space if it is not sRGB. With
         `in_place`, `pixels` is changed and returned.
         """
-        return apply_packed(self, pixels, space, threads, in_place)
+        # The one import that points up: it is what users call, so it must equal `enhance`.
+        from uie_unfold.render.pipeline import Room, render
+        from uie_unfold.render.recipe import Recipe
+
+        check_pixels(pixels)
+        room = Room(threads=threads, reuse=in_place)
+        picture = Picture([pixels], space, orientation=self.orientation)
+        result = render(picture, Recipe(self), room=room).pixels
+        if not in_place:
+            return pixels.copy() if result is pixels else result
+        if result is not pixels:
+            pixels[...] = result
+        return pixels
 
     def for_part(self, picture: Picture, matrix: np.ndarray) -> "Correction":
         """Very nearly the same result for a part of `picture` that is cut out first.
 
         The 2×3 matrix takes (x, y, 1) in the part to the picture, as shares of each.
         """
-        steps = settled(self, picture)
+        fixed = self.levelled(picture).detailed(picture)
         if np.allclose(matrix, np.eye(2, 3)):
-            return replace(self, steps=steps, detail=0.0)
-        steps = [step.seen_through(matrix, _PART_CELLS) for step in steps]
-        return replace(self, steps=steps, detail=0.0, wraps=False)
-
-    def for_bgr(self, picture: Picture) -> "Correction":
-        """For this picture's pixels with blue first, as OpenCV holds them."""
-        whole = self.for_part(picture, np.eye(2, 3))
-        steps = [
-            replace(
-                s, matrices=s.matrices[:, :, ::-1][..., [2, 1, 0, 3]], slopes=s.slopes[..., ::-1]
-            )
-            for s in whole.steps
-        ]
-        return replace(whole, steps=steps)
+            return fixed
+        steps = [step.seen_through(matrix, _PART_CELLS) for step in fixed.steps]
+        return replace(fixed, steps=steps, wraps=False)
 
     def to_json(self) -> str:
         return stored.to_json(self._saved())

@@ -15,7 +15,8 @@ from uie_unfold.estimation.loading import model_path, open_session
 from uie_unfold.estimation.runtime import NOT_A_MODEL, Session
 from uie_unfold.estimation.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.estimation.scene import Scene, find_scene
-from uie_unfold.image.picture import SAMPLES, Picture
+from uie_unfold.image.picture import Picture
+from uie_unfold.image.thumbnail import SAMPLES
 
 FORMAT_KEY, KIND_KEY, CONFIG_KEY = "uie-unfold.version", "uie-unfold.kind", "uie-unfold.config"
 FORMAT_VERSION = 2

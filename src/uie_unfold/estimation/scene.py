@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from uie_unfold.correction.step import TWELVE_BITS
-from uie_unfold.image.picture import WHOLE, Picture, Window
+from uie_unfold.image.picture import Picture
+from uie_unfold.image.thumbnail import WHOLE, Window
 
 SAMPLES = 2  # along each side of a thumbnail's pixel
 _DARKEST, _FLAT = 0.08, 0.012  # a border is at most this far from black or white, and this even
@@ -94,7 +95,7 @@ def _filled(small: np.ndarray, outside: np.ndarray | None) -> np.ndarray:
 def find_scene(picture: Picture, side: int) -> Scene:
     small, gain = picture.sample(side, WHOLE, SAMPLES), 1.0
     # Machine cameras store 12 bits in the low end of 16.
-    wide = picture.planes[0].dtype.str[1:] == "u2" and not picture.yuv
+    wide = picture.pixels.dtype.str[1:] == "u2" and not picture.yuv
     if wide and small[..., :3].max() * TWELVE_BITS <= 1.001:
         gain = TWELVE_BITS
 

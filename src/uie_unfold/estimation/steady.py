@@ -74,9 +74,7 @@ class Tracker:
     def update(self, picture: Picture, time: float, *, restart: bool) -> Correction:
         scene = self.model.scene(picture)
         glance = Picture.of(scene.thumbnail).thumbnail(_GLANCE).reshape(-1, 3)
-        light = layout = newest = _Memory(
-            self.model.estimate_scene(scene).adjusted(denoise=0), glance
-        )
+        light = layout = newest = _Memory(self.model.estimate_scene(scene), glance)
         restart, self._gain = restart or scene.gain != self._gain, scene.gain
         if self._memories and not restart:
             (light, layout), elapsed = self._memories, max(time - self._time, 0)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from uie_unfold.image.orientation import Region as Region
 from uie_unfold.kernels.layouts import peak
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the frame
-Region = tuple[int, int, int, int]  # the same, in pixels
 Size = tuple[int, int]  # width and height
 MOST_DEGREES = 45
+_BICUBIC_MARGIN = 3  # pixels
 
 
 def with_pillow(pixels: np.ndarray, change: Callable[[Image.Image], Image.Image]) -> np.ndarray:
@@ -30,10 +31,6 @@ def fitted(size: Size, longest: int | None) -> Size:
     """No larger than `longest` a side, and never enlarged."""
     scale = min((longest or math.inf) / max(size), 1)
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
-def _in_shares(matrix: np.ndarray, size: Size, whole: Size) -> np.ndarray:
-    return matrix * [*size, 1] / np.array(whole)[:, None]
 
 
 @dataclass(frozen=True)
@@ -65,28 +62,29 @@ class Framing:
 
     def shares(self, whole: Size) -> np.ndarray:
         """The same matrix, from shares of the result to shares of the whole."""
-        return _in_shares(*self.placement(whole), whole)
-
-    def cut(
-        self, pixels: np.ndarray, region: Region | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The result or a region of it, and the matrix from its shares to those of `pixels`."""
-        whole = pixels.shape[1], pixels.shape[0]
         matrix, size = self.placement(whole)
-        if region:
-            start = np.minimum(region[:2], np.array(size) - 1)
-            matrix[:, 2] += matrix[:, :2] @ start
-            size = tuple(np.maximum(np.minimum(region[2:], size) - start, 1).tolist())
-        reached = matrix @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
-        margin = 3 * bool(self.degrees)
-        left, top = np.rint(reached.min(1) - margin).clip(0).astype(int)
-        right, bottom = np.rint(reached.max(1) + margin).astype(int)
-        part = pixels[top:bottom, left:right]
-        if self.degrees:
-            numbers = (matrix - [[0, 0, left], [0, 0, top]]).ravel().tolist()
-            affine, smooth = Image.Transform.AFFINE, Image.Resampling.BICUBIC
-            part = with_pillow(part, lambda plane: plane.transform(size, affine, numbers, smooth))
-        return part, _in_shares(matrix, size, whole)
+        return matrix * [*size, 1] / np.array(whole)[:, None]
+
+    def reach(self, whole: Size, region: Region) -> Region:
+        """The part of the whole that a region of the result is made from."""
+        left, top, right, bottom = region
+        corners = [[left, right, left, right], [top, top, bottom, bottom], [1, 1, 1, 1]]
+        reached = self.placement(whole)[0] @ corners
+        margin = _BICUBIC_MARGIN if self.degrees else 0
+        left, top = np.rint(reached.min(1) - margin).clip(0).astype(int).tolist()
+        right, bottom = np.minimum(np.rint(reached.max(1) + margin), whole).astype(int).tolist()
+        return left, top, right, bottom
+
+    def cut(self, part: np.ndarray, whole: Size, region: Region) -> np.ndarray:
+        """A region of the result, from the part of the whole that is in its `reach`."""
+        if not self.degrees:
+            return part
+        matrix, size = self.placement(whole)[0], (region[2] - region[0], region[3] - region[1])
+        matrix[:, 2] += matrix[:, :2] @ region[:2] - self.reach(whole, region)[:2]
+        numbers, smooth = matrix.ravel().tolist(), Image.Resampling.BICUBIC
+        return with_pillow(
+            part, lambda plane: plane.transform(size, Image.Transform.AFFINE, numbers, smooth)
+        )
 
 
 UNFRAMED = Framing()

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+Region = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
+
 _INVERSE = {6: 8, 8: 6}  # the others undo themselves
 OF_QUARTER_TURNS = (1, 8, 3, 6)  # for pixels that are upright after so many turns anticlockwise
 
@@ -40,3 +42,22 @@ def to_upright(orientation: int) -> np.ndarray:
 def as_stored(shown: np.ndarray, orientation: int) -> np.ndarray:
     """The inverse of `upright`."""
     return upright(shown, _INVERSE.get(orientation, orientation))
+
+
+def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
+    """The width and height as shown from those as stored, or the other way."""
+    return (size[1], size[0]) if is_sideways(orientation) else size
+
+
+def upright_region(region: Region, size: tuple[int, int], orientation: int) -> Region:
+    """Where a region of a stored picture of this size is shown."""
+    shares = np.reshape(region, (2, 2)) / size
+    matrix = to_upright(orientation)
+    corners = (shares @ matrix[:2, :2].T + matrix[:2, 2]) * turned_size(size, orientation)
+    left, top, right, bottom = np.rint(np.sort(corners, axis=0)).astype(int).ravel().tolist()
+    return left, top, right, bottom
+
+
+def stored_region(region: Region, size: tuple[int, int], orientation: int) -> Region:
+    """The inverse of `upright_region`. The size is as shown."""
+    return upright_region(region, size, _INVERSE.get(orientation, orientation))

@@ -1,91 +1,87 @@
-"""Small square pictures of large ones, at a cost that does not grow with the picture."""
+"""Pixels of any depth, layout and colour space, with what it takes to read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
 import numpy as np
-from llvmlite import ir
 
 from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.image.orientation import upright
-from uie_unfold.kernels.code import FLOAT32, INDEX, Code
-from uie_unfold.kernels.compiled import compiled
-from uie_unfold.kernels.layouts import Yuv
+from uie_unfold.image.thumbnail import SAMPLES, WHOLE, Window, shrink
+from uie_unfold.kernels.code import FLOAT32
+from uie_unfold.kernels.layouts import Packed, Yuv
 
-Window = tuple[float, float, float, float]  # top, bottom, left and right, as shares of the frame
-WHOLE: Window = (0, 1, 0, 1)
-
-SAMPLES = 4  # along each side of a thumbnail's pixel
-_NATIVE = (np.uint8, np.uint16, np.float32)
+_FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
 
 
-@lru_cache(maxsize=64)
-def _lattice(length: int, count: int, start: float, stop: float) -> np.ndarray:
-    """Evenly spread indices, symmetric so that a mirrored picture gives the mirrored result."""
-    first = min(round(start * length), length - 1)
-    span = max(round(stop * length) - first, 1)
-    half = ((np.arange(count // 2) + 0.5) * span / count).astype(np.int64)
-    return first + np.concatenate([half, span - 1 - half[::-1]])
-
-
-@compiled
-def _kernel(dtype: np.dtype, samples: int) -> Code:
-    """`kernel(plane, side, row offsets, column offsets, result)`: sums of samples × samples."""
-    code = Code(5)
-    plane, side, rows, columns, result = code.arguments
-
-    def offsets(table: ir.Value, index: ir.Value) -> list[ir.Value]:
-        first = code.offset(table, index, 8 * samples)
-        return [code.read(code.offset(first, n, 8), INDEX) for n in range(samples)]
-
-    with code.loop(INDEX(0), side) as y:
-        lines = [code.offset(plane, offset, 1) for offset in offsets(rows, y)]
-        with code.loop(INDEX(0), side) as x:
-            points = [code.offset(line, at, 1) for at in offsets(columns, x) for line in lines]
-            total = code.load(points, dtype, 1, 1)
-            code.store(code.offset(result, code.offset(x, y, side), 4), FLOAT32, total)
-    return code
-
-
-def shrink(plane: np.ndarray, window: Window, samples: int, result: np.ndarray) -> None:
-    """Fill the square `result` with sums of evenly spread samples."""
-    count = len(result) * samples
-    rows = _lattice(plane.shape[0], count, *window[:2])
-    columns = _lattice(plane.shape[1], count, *window[2:])
-    if plane.dtype not in _NATIVE:
-        plane = plane[rows[:, None], columns].astype(np.float32)
-        rows = columns = np.arange(count, dtype=np.int64)
-    rows, columns = rows * plane.strides[0], columns * plane.strides[1]
-    tables = rows.ctypes.data, columns.ctypes.data
-    _kernel(plane.dtype, samples)(plane.ctypes.data, len(result), *tables, result.ctypes.data)
+def check_pixels(pixels: object) -> None:
+    """Raise unless this is an array that a Picture can hold."""
+    if not isinstance(pixels, np.ndarray):
+        raise TypeError(f"Expected a NumPy array, got {type(pixels).__name__}. Use numpy.asarray.")
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
+        raise ValueError(f"Expected height × width × 3 (RGB) or × 4 (RGBA), got {pixels.shape}.")
+    if pixels.dtype.kind != "f" and pixels.dtype.str[1:] not in ("u1", "u2"):
+        raise TypeError(f"Expected uint8, uint16 or floats in [0, 1], got {pixels.dtype}.")
+    if pixels.dtype.kind == "f" and (pixels[::8, ::8] > _FLOAT_HEADROOM).any():
+        raise ValueError("Float pixels must be in [0, 1]. Divide by 255 first.")
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Pixels of any depth, layout and colour space, as something to take thumbnails of."""
+    """Its arrays are as they are stored. Its planes and thumbnails are upright."""
 
-    planes: Sequence[np.ndarray]  # R, G, B and perhaps alpha; or Y′, Cb and Cr
-    space: ColorSpace | None = None
+    arrays: Sequence[np.ndarray]  # one of interleaved RGB or RGBA; or Y′, Cb and Cr
+    space: ColorSpace | None = None  # None for sRGB
     yuv: Yuv | None = None
     empty: np.ndarray | None = None  # true where a map has no data
+    orientation: int = 1  # EXIF's
+    wraps: bool = False  # it is a 360° picture
+    bgr: bool = False  # blue comes first, as in OpenCV
+    moving: bool = False  # it is a frame of a clip or a feed
 
     @classmethod
     def of(cls, pixels: np.ndarray, space: ColorSpace | None = None) -> "Picture":
-        return cls([pixels[..., channel] for channel in range(pixels.shape[2])], space)
+        return cls([pixels], space)
 
-    def upright(self, orientation: int) -> "Picture":
-        planes = [upright(plane, orientation) for plane in self.planes]
-        empty = None if self.empty is None else upright(self.empty, orientation)
-        return replace(self, planes=planes, empty=empty)
+    @property
+    def pixels(self) -> np.ndarray:
+        """The interleaved samples, or else the luma."""
+        return self.arrays[0]
+
+    @property
+    def upright_pixels(self) -> np.ndarray:
+        return upright(self.pixels, self.orientation)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, as stored."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def layout(self) -> Packed | Yuv:
+        """As a kernel takes it."""
+        if self.yuv:
+            return self.yuv
+        dtype = self.pixels.dtype
+        native = FLOAT32 if dtype.kind == "f" else dtype.newbyteorder("=")
+        return Packed(native, self.pixels.shape[2], self.bgr)
+
+    @property
+    def planes(self) -> list[np.ndarray]:
+        """R, G, B and perhaps alpha; or Y′, Cb and Cr."""
+        if self.yuv:
+            return [upright(plane, self.orientation) for plane in self.arrays]
+        pixels, order = self.upright_pixels, (2, 1, 0, 3) if self.bgr else (0, 1, 2, 3)
+        return [pixels[..., channel] for channel in order[: pixels.shape[2]]]
 
     def sample(self, side: int, window: Window = WHOLE, samples: int = SAMPLES) -> np.ndarray:
         """(side, side, 3 or 4) float sRGB and alpha, planar in memory."""
-        small = np.zeros((len(self.planes) if self.empty is None else 4, side, side), np.float32)
-        for plane, result in zip(self.planes, small, strict=False):
+        planes = self.planes
+        small = np.zeros((len(planes) if self.empty is None else 4, side, side), np.float32)
+        for plane, result in zip(planes, small, strict=False):
             shrink(plane, window, samples, result)
         small /= samples**2
-        dtype = self.planes[0].dtype
+        dtype = self.pixels.dtype
         if self.yuv:
             to_rgb = self.yuv.to_rgb[:3].astype(np.float32)
             small = (to_rgb[:, :3] @ small.reshape(3, -1) + to_rgb[:, 3:]).reshape(small.shape)
@@ -95,8 +91,8 @@ class Picture:
             small /= np.iinfo(dtype).max
         if self.empty is not None:
             holes = np.empty((side, side), np.float32)
-            shrink(self.empty.view(np.uint8), window, samples, holes)
-            small[len(self.planes) :] = 1
+            shrink(upright(self.empty, self.orientation).view(np.uint8), window, samples, holes)
+            small[len(planes) :] = 1
             small *= holes == 0
         colors = small.clip(0, 1, out=small).transpose(1, 2, 0)
         if self.space:

@@ -15,6 +15,7 @@ from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.newest import Newest
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.stream import StreamEnhancer
+from uie_unfold.jobs.video import rendered
 from uie_unfold.media.video import streams
 from uie_unfold.media.video.arrivals import Arrival, arrivals, from_file
 from uie_unfold.media.video.demux import exact
@@ -181,7 +182,7 @@ class LiveFeed:
     def _corrected(self, received: LiveFrame) -> av.VideoFrame:
         form, frame = received.form, received.frame
         automatic = self._enhancer.follow(form.picture(frame), form.sensor, received.arrived)
-        return form.corrected(frame, self._settings.adjusted(automatic), keep=True)
+        return rendered(frame, form, self._settings.recipe(automatic, video=True), keep=True)
 
     def _deliver(self, received: LiveFrame) -> None:
         """No output can stop another, or the page."""

@@ -31,9 +31,9 @@ def lut_correction(
     if settings.correction and not settings.correction.is_uniform:
         raise UserError("This correction varies over the frame, which a LUT can't hold.")
     if settings.correction and not sources:
-        return settings.adjusted(settings.correction), None
+        return settings.recipe(settings.correction).colors, None
     correction, spaces = _lock(sources, settings)
     if len(spaces) > 1:
         raise UserError("These inputs have different colour spaces. Make one LUT for each camera.")
     by_color = replace(settings, edit=settings.edit.changed(detail=0))
-    return by_color.adjusted(correction), spaces.pop()
+    return by_color.recipe(correction).colors, spaces.pop()

@@ -8,7 +8,8 @@ from typing import Any
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import UNFRAMED, Framing
-from uie_unfold.jobs.settings import Color, Settings
+from uie_unfold.jobs.settings import Settings
+from uie_unfold.render.recipe import Color
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,7 @@ import json
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.grey import grey_step
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.estimation.loading import shipped_models
@@ -16,6 +13,7 @@ from uie_unfold.estimation.model import Model, load_model
 from uie_unfold.image.framing import UNFRAMED, Framing
 from uie_unfold.image.orientation import Sensor
 from uie_unfold.image.picture import Picture
+from uie_unfold.render.recipe import Color, Recipe
 from uie_unfold.version import VERSION
 
 # What version 1 of the record digested, in its order. Anything newer counts only when it is set,
@@ -24,7 +22,6 @@ _ALWAYS = ("strength", "warmth", "exposure")
 _EARLIER_DEFAULTS = ("7c34bda2ac3b49fdba5a3ec7d2606177ecfe76c6a2e5797349ff714e3ed30348",)  # 0.1.0's
 
 
-Color = tuple[float, float, float]
 SMALLEST_SIZE = 16
 
 
@@ -62,16 +59,11 @@ class Settings:
             return self.correction.on(sensor)
         return self.load_model().estimate(picture)
 
-    def adjusted(self, automatic: Correction) -> Correction:
-        """With the user's adjustments. A grey stays grey at any strength that it was picked at."""
-        if self.grey is None:
-            return automatic.adjusted(self.edit)
-        balance = Correction(steps=[grey_step(np.array(self.grey))[0]])
-        return (
-            automatic.adjusted(strength=self.edit.strength)
-            .then(balance)
-            .adjusted(self.edit, strength=1)
-        )
+    def recipe(self, automatic: Correction, *, video: bool = False) -> Recipe:
+        """A clip has no framing, and is shrunk as it is decoded."""
+        if video:
+            return Recipe(automatic, self.edit, self.grey)
+        return Recipe(automatic, self.edit, self.grey, self.framing, self.size)
 
     def notes(self, *, left_alone: bool) -> tuple[str, ...]:
         """For the summary, given whether the automatic correction changed nothing."""

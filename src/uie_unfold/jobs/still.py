@@ -8,12 +8,14 @@ from PIL import Image
 
 from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
-from uie_unfold.image.framing import fitted, with_pillow
+from uie_unfold.image.framing import Region, fitted, with_pillow
 from uie_unfold.image.orientation import Sensor, upright
 from uie_unfold.image.picture import Picture
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo, srgb_pixels
 from uie_unfold.media.photo.value import Photo, rescale
+from uie_unfold.render.pipeline import render
+from uie_unfold.render.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ class Still:
     @classmethod
     def of(cls, photo: Photo) -> "Still":
         pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
-        if photo.empty is not None and pixels.dtype.kind == "f":
-            pixels[upright(photo.empty, photo.orientation)] = 0  # such as −9999
-        empty = photo.picture.empty
+        empty = None if photo.empty is None else upright(photo.empty, photo.orientation)
+        if empty is not None and pixels.dtype.kind == "f":
+            pixels[empty] = 0  # such as −9999
         return cls(pixels, photo.space, None, empty, photo.sensor, photo.grey, photo.wraps)
 
     @property
     def picture(self) -> Picture:
-        return replace(Picture.of(self.pixels, self.space), empty=self.empty)
+        moving = self.duration is not None
+        return Picture([self.pixels], self.space, empty=self.empty, wraps=self.wraps, moving=moving)
 
     def reduced(self, longest: int) -> "Still":
         """No larger than `longest` a side. Deep pictures stay deep, as their gain can be large."""
@@ -47,15 +50,14 @@ class Still:
         pixels = with_pillow(sparse, lambda plane: plane.resize(size, Image.Resampling.BICUBIC))
         return replace(self, pixels=pixels, empty=None)
 
-    def suited(self, correction: Correction) -> Correction:
-        """For these pixels."""
-        return (correction.wrapped() if self.wraps else correction).turned(1)
+    def rendered(self, recipe: Recipe, region: Region | None = None, scale: float = 1.0) -> "Still":
+        """See `render`."""
+        result = render(self.picture, recipe, region, scale)
+        return replace(self, pixels=result.pixels, empty=result.empty, wraps=result.wraps)
 
     def previewed(self, copy: "Still", correction: Correction) -> "Still":
         """A reduced `copy` of this picture, or itself, as the result looks at that size."""
-        scale = len(copy.pixels) / len(self.pixels) if self.duration is None else 0  # not denoised
-        scaled = self.suited(correction).for_size(scale)
-        return replace(copy, pixels=scaled.apply(copy.pixels, space=copy.space))
+        return copy.rendered(Recipe(correction), scale=len(copy.pixels) / len(self.pixels))
 
     def srgb(self) -> np.ndarray:
         """8-bit RGB or RGBA."""

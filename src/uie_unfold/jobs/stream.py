@@ -7,13 +7,14 @@ from time import monotonic
 import numpy as np
 
 from uie_unfold.correction.edit import UNEDITED, Edit
-from uie_unfold.correction.pixels import check_pixels
 from uie_unfold.correction.value import Correction
 from uie_unfold.estimation.model import load_model
 from uie_unfold.estimation.steady import Tracker
 from uie_unfold.image.orientation import Sensor
-from uie_unfold.image.picture import Picture
+from uie_unfold.image.picture import Picture, check_pixels
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
+from uie_unfold.render.pipeline import render
+from uie_unfold.render.recipe import Recipe
 
 _INTERVAL = 0.1  # seconds between estimates: with nothing to look ahead to, they go stale sooner
 _GLIDE = 0.05  # seconds over which each new estimate is eased in
@@ -45,11 +46,11 @@ class StreamEnhancer:
         grey = isinstance(frame, np.ndarray) and frame.ndim in (2, 3) and is_grey(frame)
         pixels = as_rgb(frame) if grey else frame
         check_pixels(pixels)
-        planes, (height, width) = Picture.of(pixels).planes, pixels.shape[:2]
-        picture = Picture([*planes[2::-1], *planes[3:]] if self._bgr else planes)
-        sensor, now = Sensor(f"{width}×{height}"), monotonic() if time is None else time
-        correction = self.follow(picture, sensor, now).adjusted(self.edit, denoise=0).turned(1)
-        result = (correction.for_bgr(picture) if self._bgr else correction).apply(pixels)
+        picture = Picture([pixels], bgr=self._bgr, moving=True)
+        sensor, now = Sensor("{}×{}".format(*picture.size)), monotonic() if time is None else time
+        result = render(picture, Recipe(self.follow(picture, sensor, now), self.edit)).pixels
+        if np.may_share_memory(result, frame):
+            result = result.copy()
         return Photo(pixels=result, format="array", grey=grey).samples().reshape(frame.shape)
 
     def follow(self, picture: Picture, sensor: Sensor, time: float) -> Correction:

@@ -16,6 +16,8 @@ from uie_unfold.media.video.encoder import Encoding
 from uie_unfold.media.video.frames import FrameFormat
 from uie_unfold.media.video.reader import Clip, open_clip
 from uie_unfold.media.video.writer import ClipWriter
+from uie_unfold.render.pipeline import Room, render
+from uie_unfold.render.recipe import Recipe
 
 _LOOK_AHEAD_BYTES = 160 << 20
 _MOST_NAMED = 20  # places of damage
@@ -41,6 +43,15 @@ def _as_if_flat(
     timed = ((clip.time(f), f, form.picture(f)) for f in frames)
     most_held = max(4, int(_LOOK_AHEAD_BYTES / frame_bytes))
     return steady(timed, settings.load_model(), most_held=most_held)
+
+
+def rendered(
+    frame: av.VideoFrame, form: FrameFormat, recipe: Recipe, *, keep: bool = False
+) -> av.VideoFrame:
+    """For the encoder. Without `keep`, `frame` may be reused."""
+    return form.refilled(
+        frame, lambda picture, planes: render(picture, recipe, room=Room(into=planes)), keep=keep
+    )
 
 
 def _damage(clip: Clip) -> str:
@@ -78,7 +89,7 @@ def enhance_video(
         for frame, correction in corrections(clip, chain([first], frames), form, settings):
             left_alone &= correction.is_identity
             report(min((clip.time(frame) - start) / length, 1))
-            writer.write(form.corrected(frame, settings.adjusted(correction)))
+            writer.write(rendered(frame, form, settings.recipe(correction, video=True)))
         writer.finish()
     unused = ["--denoise is for photos, and was not applied"] if settings.edit.denoise else []
     notes = (*settings.notes(left_alone=left_alone), *unused, *clip.notes, *writer.notes)

@@ -11,6 +11,7 @@ from llvmlite import ir
 from uie_unfold.color.spaces import LUMA
 from uie_unfold.kernels.code import INDEX, Code, Vector, dot
 
+LANES = 16  # of a kernel's vectors
 BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}  # pixels across and down to a chroma sample
 
 Color = list[Vector]  # RGB in [0, 1]
@@ -78,6 +79,7 @@ class Packed:
 
     dtype: np.dtype
     channels: int
+    bgr: bool = False
     source_rows = result_rows = (1,)
 
     @property
@@ -95,7 +97,9 @@ class Packed:
         samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
         if self.dtype.kind == "f":
             samples[:3] = [sample.clip() for sample in samples[:3]]
-        colors = [color * top for color in correct([s * (1 / top) for s in samples[:3]])]
+        order = slice(None, None, -1 if self.bgr else 1)
+        corrected = correct([sample * (1 / top) for sample in samples[:3][order]])
+        colors = [color * top for color in corrected[order]]
         code.store(code.offset(result(0)[0], x, size), self.dtype, colors + samples[3:])
 
 

@@ -163,7 +163,7 @@ def _framed(segments: Iterable[tuple[bytes, bytes]]) -> bytes:
 
 def _encoded(photo: Photo, quality: int) -> bytes | bytearray:
     if photo.planar:
-        return simplejpeg.encode_jpeg_yuv_planes(*photo.planar.planes, quality)
+        return simplejpeg.encode_jpeg_yuv_planes(*photo.planar, quality)
     samples = photo.samples()
     if photo.has_alpha:
         if rescale(samples[..., -1], 8).min() < 255:

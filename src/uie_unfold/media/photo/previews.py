@@ -38,7 +38,7 @@ def _sparse(photo: Photo, longest: int) -> Image.Image:
         return Image.fromarray(rescale(photo.pixels[::step].take(columns, 1), 8))
     planes = (
         plane[rows * len(plane) // height].take(columns * plane.shape[1] // width, 1)
-        for plane in photo.planar.planes
+        for plane in photo.planar
     )
     return Image.merge("YCbCr", list(map(Image.fromarray, planes)))
 

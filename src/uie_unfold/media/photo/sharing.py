@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
-from uie_unfold.image.framing import UNFRAMED, Framing, Size, fitted, with_pillow
-from uie_unfold.image.orientation import as_stored, is_sideways, to_upright, upright
+from uie_unfold.image.framing import UNFRAMED, Framing, Size, fitted
+from uie_unfold.image.orientation import to_upright, turned_size
 from uie_unfold.media import xmp
 from uie_unfold.media.photo import exif, geotiff, panorama
 from uie_unfold.media.photo.ifd import Tiff, structure
@@ -34,31 +33,27 @@ def _with_map_tags(photo: Photo, format_name: str, placement: np.ndarray | None)
 def _placement(photo: Photo, matrix: np.ndarray, size: Size) -> np.ndarray:
     """From pixels of a copy of this upright size to the photo's, both as stored."""
     turn = to_upright(photo.orientation)
-    width, height = size[::-1] if is_sideways(photo.orientation) else size
+    width, height = turned_size(size, photo.orientation)
     shares = np.linalg.inv(turn) @ np.vstack([matrix, [0, 0, 1]]) @ turn
     return np.diag([*photo.pixels.shape[1::-1], 1]) @ shares / [width, height, 1]
 
 
-def reframed(photo: Photo, format_name: str, framing: Framing, longest: int | None) -> Photo:
-    """For writing in that format."""
-    whole = upright(photo.pixels, photo.orientation).shape[1::-1]
+def for_reframing(photo: Photo, format_name: str, framing: Framing, longest: int | None) -> Photo:
+    """With the metadata that it is to have. Its pixels have not moved, but a map's holes are
+    transparent if the format allows."""
+    whole = turned_size(photo.picture.size, photo.orientation)
     if framing == UNFRAMED and fitted(whole, longest) == whole:
         return photo
     matrix, size = framing.shares(whole), fitted(framing.placement(whole)[1], longest)
     placement = _placement(photo, matrix, size)
     photo = _with_map_tags(photo, format_name, placement)
-    pixels = framing.cut(upright(photo.pixels, photo.orientation))[0]
-    if size != pixels.shape[1::-1]:
-        pixels = with_pillow(pixels, lambda plane: plane.resize(size, Image.Resampling.LANCZOS))
-    pixels = np.ascontiguousarray(as_stored(pixels, photo.orientation))
     outdated = [*xmp.SIZES, xmp.REGIONS]
     if framing.degrees:
         outdated.append((xmp.PANORAMA, "", "its panorama tags were left out, as it was turned"))
     packet, notes = xmp.without(photo.xmp or b"", outdated)
     return replace(
         photo,
-        pixels=pixels,
-        exif=photo.exif and exif.with_size(photo.exif, *pixels.shape[1::-1]),
+        exif=photo.exif and exif.with_size(photo.exif, *turned_size(size, photo.orientation)),
         xmp=panorama.reframed(packet, matrix, whole, size),
         more_xmp=photo.more_xmp and xmp.without(photo.more_xmp, outdated)[0],
         notes=(*photo.notes, *notes),

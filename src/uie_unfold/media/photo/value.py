@@ -1,16 +1,14 @@
 """A decoded photo."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from uie_unfold.color.spaces import ColorSpace, coded_space
-from uie_unfold.correction.pixels import apply_for_jpeg
-from uie_unfold.correction.value import Correction
 from uie_unfold.image.orientation import Sensor, as_stored
 from uie_unfold.image.picture import Picture
-from uie_unfold.kernels.layouts import BLOCKS, RgbToJpeg, peak
+from uie_unfold.kernels.layouts import BLOCKS, peak
 from uie_unfold.media import xmp
 from uie_unfold.media.photo import panorama
 from uie_unfold.media.photo.exif import camera_of, orientation_of
@@ -42,7 +40,7 @@ class Photo:
     lossless: bool = False  # in a format that offers the choice
     turned: int = 1  # the orientation that decoding has already applied
     notes: tuple[str, ...] = ()  # for the user: what could not be kept
-    planar: Picture | None = None  # what a JPEG is written from; `pixels` then has only the luma
+    planar: Sequence[np.ndarray] | None = None  # a JPEG's Y′, Cb and Cr; `pixels` is then the luma
     placement: np.ndarray | None = None  # 3×3, from a reframed copy's pixels to its file's
 
     @property
@@ -58,10 +56,6 @@ class Photo:
     def wraps(self) -> bool:
         """Whether it is a 360° picture."""
         return panorama.wraps(self.xmp)
-
-    def suited(self, correction: Correction) -> Correction:
-        """For these pixels as they are stored."""
-        return (correction.wrapped() if self.wraps else correction).turned(self.orientation)
 
     @property
     def sensor(self) -> Sensor:
@@ -80,48 +74,26 @@ class Photo:
 
     @property
     def picture(self) -> Picture:
-        """Upright, as models take it."""
-        return replace(Picture.of(self.pixels, self.space), empty=self.empty).upright(
-            self.orientation
-        )
+        return Picture([self.pixels], self.space, None, self.empty, self.orientation, self.wraps)
+
+    @property
+    def jpeg_block(self) -> tuple[int, int] | None:
+        """Of pixels that share their chroma, if writing this photo from planes would save time."""
+        subsampled = self.format == "jpeg" and self.chroma != "444" and not self.grey
+        return BLOCKS.get(self.chroma) if subsampled else None
 
     @property
     def empty(self) -> np.ndarray | None:
         return self.raster.empty if self.raster else None
 
-    def corrected(
-        self, correction: Correction, *, threads: int | None = None, reuse: bool = False
-    ) -> "Photo":
-        """`reuse` may overwrite this photo's pixels."""
-        if reuse and correction.is_identity:
-            return self
-        correction = self.suited(correction)
-        in_place = reuse and self.pixels.flags.carray
-        if self.raster is None or self.empty is None or correction.is_identity:
-            pixels = correction.apply(
-                self.pixels, space=self.space, threads=threads, in_place=in_place
-            )
-            return replace(self, pixels=pixels)
-        pixels = self.pixels if in_place else self.pixels.copy()
-        where = np.broadcast_to(self.empty[..., None], pixels.shape)
-        held = pixels[where]
-        np.copyto(pixels, 0, where=where)
-        correction.apply(pixels, space=self.space, threads=threads, in_place=True)
-        pixels[where] = held
-        avoid(pixels[..., :3], self.raster.no_data, self.empty)
-        return replace(self, pixels=pixels)
-
-    def corrected_for_jpeg(self, correction: Correction, threads: int | None) -> "Photo":
-        """Good for nothing but writing as a JPEG. This photo's pixels may be overwritten."""
-        block = BLOCKS.get(self.chroma) if self.chroma != "444" else None  # which gains nothing
-        shape = self.pixels.shape
-        plain = self.format == "jpeg" and self.pixels.flags.carray and not self.grey
-        if correction.is_identity or not (plain and block) or any(np.mod(shape[1::-1], block)):
-            return self.corrected(correction, threads=threads, reuse=True)
-        suited = self.suited(correction)
-        planar = apply_for_jpeg(suited, RgbToJpeg(*block), self.pixels, self.space, threads)
-        luma = np.broadcast_to(planar.planes[0][..., None], shape)
-        return replace(self, pixels=luma, planar=planar)
+    def showing(self, picture: Picture) -> "Photo":
+        """With these pixels in place of its own. Planes are good only for writing a JPEG."""
+        if picture.yuv:
+            luma = np.broadcast_to(picture.pixels[..., None], self.pixels.shape)
+            return replace(self, pixels=luma, planar=picture.arrays)
+        if self.raster and self.empty is not None:
+            avoid(picture.pixels[..., :3], self.raster.no_data, self.empty)
+        return replace(self, pixels=picture.pixels)
 
     def without_raster(self, *, alpha: bool) -> "Photo":
         """As a plain picture. With `alpha`, a map's empty pixels become transparent."""

@@ -1,6 +1,7 @@
-"""Decoded frames as planar Y′CbCr arrays, and Corrections applied to them."""
+"""Decoded frames as planar Y′CbCr arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import av
@@ -8,11 +9,12 @@ import numpy as np
 from av.video.reformatter import Interpolation
 
 from uie_unfold.color.spaces import ColorSpace, coded_space
-from uie_unfold.correction.pixels import apply_yuv
-from uie_unfold.correction.value import Correction
 from uie_unfold.image.orientation import OF_QUARTER_TURNS, Sensor
 from uie_unfold.image.picture import Picture
 from uie_unfold.kernels.layouts import BLOCKS, Yuv
+
+# From a frame's picture to its result, which is best made in the planes that are offered.
+Fill = Callable[[Picture, Sequence[np.ndarray]], Picture]
 
 # ITU-T H.273's codes.
 _BT709, _UNSPECIFIED, _BT601, _BT2020 = 1, 2, 6, 9
@@ -122,24 +124,24 @@ class FrameFormat:
         return Sensor("{}×{}".format(*self.source_size), self.orientation)
 
     def picture(self, frame: av.VideoFrame) -> Picture:
-        """Upright, as models take it."""
-        return Picture(self.planes(frame), self.space, self.layout).upright(self.orientation)
+        planes, orientation = self.planes(frame), self.orientation
+        return Picture(planes, self.space, self.layout, orientation=orientation, moving=True)
 
-    def corrected(
-        self, frame: av.VideoFrame, correction: Correction, *, keep: bool = False
-    ) -> av.VideoFrame:
+    def refilled(self, frame: av.VideoFrame, fill: Fill, *, keep: bool = False) -> av.VideoFrame:
         """A frame for the encoder, with the same timing. Without `keep`, `frame` may be reused."""
-        source = self.planes(frame)
+        source = self.picture(frame)
         if frame.interlaced_frame and not keep and (frame.width, frame.height) == self.size:
             # The field order can't be set on a new frame, so this one is used again.
-            source = [plane.copy() for plane in source]
+            source = replace(source, arrays=[plane.copy() for plane in source.arrays])
             result = frame.reformat(format=self.name)
             result.make_writable()
             result.pict_type = av.video.frame.PictureType.NONE
         else:
             result = av.VideoFrame(*self.size, self.name)
-        turned = correction.turned(self.orientation)
-        apply_yuv(turned, self.layout, source, self._views(result), self.space)
+        planes = self._views(result)
+        for plane, made in zip(planes, fill(source, planes).arrays, strict=True):
+            if made is not plane:
+                plane[...] = made
         self.tag(result)
         result.pts, result.duration = frame.pts, frame.duration
         if frame.time_base:

@@ -138,7 +138,7 @@ def picture_routes(studio: Studio) -> APIRouter:
     def correction(code: str, asked: Moment) -> dict[str, str]:
         settings = studio.settings(asked.look)
         base = settings.correction or lut_correction([studio.item(code).source], studio.base)[0]
-        return {"text": settings.adjusted(base).to_json()}
+        return {"text": settings.recipe(base).colors.to_json()}
 
     @routes.post("/lut")
     def lut(code: str, asked: Moment) -> dict[str, Any]:

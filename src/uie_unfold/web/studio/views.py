@@ -11,6 +11,7 @@ from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import Framing, Region, Size
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
+from uie_unfold.render.recipe import Recipe
 
 _STEPS = 4  # sizes to an octave at which a picture is kept, so that resizing a window is cheap
 
@@ -38,7 +39,7 @@ class View:
         self.size, self.time = size, time
         self.scaled = lru_cache(maxsize=4)(scaled)
         self.automatic = lru_cache(maxsize=1)(automatic)
-        self._cut = lru_cache(maxsize=4)(self._cut_anew)
+        self._before = lru_cache(maxsize=4)(self._before_anew)
 
     @classmethod
     def of(cls, still: Still, settings: Settings) -> "View":
@@ -53,12 +54,8 @@ class View:
     def whole(self) -> Still:
         return self.scaled(max(self.size))
 
-    def _cut_anew(
-        self, longest: int, framing: Framing, region: Region | None
-    ) -> tuple[Still, np.ndarray]:
-        still = self.scaled(longest)
-        pixels, matrix = framing.cut(still.pixels, region)
-        return replace(still, pixels=np.ascontiguousarray(pixels), empty=None), matrix
+    def _before_anew(self, longest: int, framing: Framing, region: Region | None) -> Still:
+        return self.scaled(longest).rendered(Recipe(Correction.identity(), framing=framing), region)
 
     def render(self, settings: Settings, room: Size, region: Region | None = None) -> Rendering:
         """Large enough to fill `room`, or a region at full size, by the code that makes exports."""
@@ -66,9 +63,11 @@ class View:
         scale = 1 if region else min(room[0] / size[0], room[1] / size[1], 1)
         scale = 2 ** (math.ceil(_STEPS * math.log2(scale)) / _STEPS)
         longest = math.ceil(scale * max(self.size))
-        still, (part, matrix) = self.scaled(longest), self._cut(longest, settings.framing, region)
+        still, before = self.scaled(longest), self._before(longest, settings.framing, region)
         base = settings.correction.on(still.sensor) if settings.correction else self.automatic()
-        correction = still.suited(settings.adjusted(base)).for_part(still.picture, matrix)
-        correction = correction.for_size(scale if still.duration is None else 0)  # as in exports
-        after = replace(part, pixels=correction.apply(part.pixels, space=part.space))
-        return Rendering(part, after.srgb(), size, base.is_identity and not settings.correction)
+        recipe = replace(settings.recipe(base), size=None)
+        if scale < 1:
+            after = before.rendered(recipe.after_framing(still.picture), scale=scale)
+        else:
+            after = still.rendered(recipe, region)
+        return Rendering(before, after.srgb(), size, base.is_identity and not settings.correction)

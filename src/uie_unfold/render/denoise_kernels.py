@@ -1,4 +1,4 @@
-"""Take back the colour noise that a correction's gain amplifies. Brightness is not touched.
+"""The kernels that shrink colour noise. Brightness is not touched.
 
 Around each 4×4 block, chroma is fitted as a straight line in luma over the nearby blocks of a like
 colour (a guided filter: He, Sun and Tang, 2013). What a pixel's chroma differs from that by is
@@ -11,11 +11,10 @@ import numpy as np
 from llvmlite import ir
 
 from uie_unfold.color.spaces import LUMA
-from uie_unfold.correction.kernel import LANES
-from uie_unfold.correction.step import interpolation
 from uie_unfold.kernels.code import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.kernels.compiled import compiled
 from uie_unfold.kernels.layouts import (
+    LANES,
     Color,
     Packed,
     RgbToJpeg,
@@ -28,25 +27,18 @@ from uie_unfold.kernels.threads import share_rows
 
 BLOCK = 4
 _REACH = 2  # blocks
+MARGIN = _REACH + 1  # blocks: fits are needed a block beyond each edge
 _TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0 and (x or y)]
 _STRIP = 16  # rows of blocks whose fits are held at once
 _FIT = 5  # planes: each chroma's slope and offset, and the share of noise that is kept
 _NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
 _MOST_NOISE = 0.16  # after the gain. Anything larger is some thing's colour.
 _FLAT = 0.07  # a spread of luma under this says nothing about chroma
-_POWER = 1.7  # the fit holds some noise too, so the rest is divided by more than the gain
 
-_TO_CHROMA = np.eye(3)[[0, 2]] - LUMA  # R − Y and B − Y
 _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it is
 _SWINGS = (2 - 2 * LUMA[[0, 2]]) / 255  # from JPEG's Cr and Cb, less 128, to those
 
 Layout = Packed | RgbToJpeg  # the second stands for its result
-
-
-def kept_noise(gains: np.ndarray, amount: float) -> np.ndarray:
-    """For (..., 3, 3) gains on colour: the share of the chroma noise after them to keep."""
-    gain = np.linalg.norm(_TO_CHROMA @ gains, axis=(-2, -1)) / np.linalg.norm(_TO_CHROMA)
-    return (np.maximum(gain, 1) ** (-_POWER * amount)).astype(np.float32)
 
 
 def _opponents(color: list[Vector]) -> list[Vector]:
@@ -203,22 +195,22 @@ def _shrink_kernel(layout: Layout) -> Code:
 def denoise(
     layout: Layout,
     planes: Sequence[np.ndarray],
-    kept: np.ndarray,
-    threads: int | None = None,
-    *,
-    around: int | None = None,
+    down: np.ndarray,
+    across: np.ndarray,
+    threads: int | None,
+    around: int | None,
 ) -> None:
-    """In place. `kept` is a grid of `kept_noise`; `planes` are native, with contiguous rows.
+    """In place. `planes` are native, with contiguous rows.
 
-    The two ends of the axis `around` are neighbours, as in a 360° picture.
+    `down @ across` is the share of each block's noise to keep. The two ends of the axis `around`
+    are neighbours, as in a 360° picture.
     """
     (height, width), heights = planes[0].shape[:2], _heights(layout)
     rows, columns = height // BLOCK, width // BLOCK
     if not rows or not columns:
         return
     find_means, find_fits, shrink = _means_kernel(layout), _fit_kernel(), _shrink_kernel(layout)
-    # Fits are needed a block beyond each edge, and two beyond where pixels are left over.
-    margin = _REACH + 1
+    margin = MARGIN  # and a row more, for where pixels are left over
     means = np.empty((3, rows + 2 * margin + 1, columns + 2 * margin + LANES), np.float32)
     plane, line = means.strides[:2]
 
@@ -231,9 +223,9 @@ def denoise(
         beyond = np.r_[-margin:0, length : lines.shape[1] - margin]
         inside = beyond % length if axis == around else beyond.clip(0, length - 1)
         lines[:, margin + beyond] = lines[:, margin + inside]
-    down = np.pad(interpolation(len(kept), rows), ((1, 2), (0, 0)), "edge")
+    down = np.pad(down, ((1, 2), (0, 0)), "edge")
     beside = 1, means.shape[2] - columns - 1
-    across = np.pad(kept @ interpolation(kept.shape[1], columns).T, ((0, 0), beside), "edge")
+    across = np.pad(across, ((0, 0), beside), "edge")
 
     def clean(top: int, bottom: int) -> None:
         fits = np.zeros((_FIT, _STRIP + 2, means.shape[2]), np.float32)

@@ -1,0 +1,75 @@
+"""What passes hand to each other. Sizes and boxes are of pixels as they are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from uie_unfold.image.framing import Region, Size
+from uie_unfold.image.picture import Picture
+
+
+def all_of(size: Size) -> Region:
+    return 0, 0, *size
+
+
+def grown(region: Region, margin: int, size: Size, *, multiple: int = 1) -> Region:
+    """By at least the margin, to edges that are multiples, and no further than the picture."""
+    left, top = (max(edge - margin, 0) // multiple * multiple for edge in region[:2])
+    right, bottom = (-(-(edge + margin) // multiple) * multiple for edge in region[2:])
+    return left, top, min(right, size[0]), min(bottom, size[1])
+
+
+@dataclass(frozen=True)
+class Part:
+    """A picture, or a piece of one."""
+
+    picture: Picture
+    corner: tuple[int, int] = (0, 0)  # left and top, within the whole
+    is_spare: bool = False  # its pixels may be overwritten
+
+    def within(self, region: Region) -> "Part":
+        """A view of this region of the whole."""
+        left, top, right, bottom = (edge - self.corner[n % 2] for n, edge in enumerate(region))
+        picture = self.picture
+        if (left, top, right, bottom) == all_of(picture.size):
+            return self
+        window = np.s_[top:bottom, left:right]
+        empty = None if picture.empty is None else picture.empty[window]
+        piece = replace(picture, arrays=[picture.pixels[window]], empty=empty)
+        return Part(piece, region[:2], self.is_spare)
+
+    def with_pixels(self, pixels: np.ndarray, corner: tuple[int, int] | None = None) -> "Part":
+        """New ones, which later passes may overwrite."""
+        return Part(replace(self.picture, arrays=[pixels]), corner or self.corner, is_spare=True)
+
+
+class Pass(Protocol):
+    """One change to a picture. It is made for that picture, and left out if it would do nothing."""
+
+    @property
+    def size(self) -> Size:
+        """Of its whole result."""
+
+    def needs(self, region: Region) -> Region:
+        """The part of its input that this part of its result is made from."""
+
+    def run(self, part: Part, region: Region) -> Part:
+        """From what it `needs` for the region, to a part that holds the region."""
+
+
+def needed(passes: Sequence[Pass], region: Region) -> list[Region]:
+    """What goes into each pass, and then the region that comes out of the last."""
+    regions = [region]
+    for one in reversed(passes):
+        regions.insert(0, one.needs(regions[0]))
+    return regions
+
+
+def run_all(passes: Sequence[Pass], part: Part, region: Region) -> Part:
+    first, *later = needed(passes, region)
+    part = part.within(first)
+    for one, wanted in zip(passes, later, strict=True):
+        part = one.run(part, wanted).within(wanted)
+    return part
