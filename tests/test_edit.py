@@ -34,7 +34,7 @@ def test_an_edit_is_frozen_and_survives_json_and_pickle():
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"tint": 1.5}, {"shadows": np.nan}, {"sharpen": 1}, {"detail": "1"}]
+    "wrong", [{"tint": 1.5}, {"shadows": np.nan}, {"glow": 1}, {"detail": "1"}]
 )
 def test_a_wrong_slider_is_named(wrong):
     with pytest.raises((ValueError, TypeError), match=next(iter(wrong))):

@@ -9,6 +9,7 @@ from pathlib import Path
 from uie_unfold.batch.job import placed, prepare
 from uie_unfold.batch.run import Outcome, run_batch
 from uie_unfold.batch.sharing import Sharing
+from uie_unfold.color.lut import read_cube
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.estimation.loading import preloading
@@ -24,6 +25,7 @@ def enhance_files(
     model: Name = "default",
     edit: Edit = UNEDITED,
     correction: Correction | None = None,
+    input_lut: Name | None = None,
     lock: bool = False,
     survey: bool = False,
     format: str | None = None,
@@ -44,6 +46,7 @@ def enhance_files(
         model=os.fspath(model),
         device=device,
         correction=correction,
+        input_lut=None if input_lut is None else read_cube(Path(input_lut)),
         edit=edit.changed(**sliders),
         quality=quality,
         size=size,

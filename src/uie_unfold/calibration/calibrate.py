@@ -8,6 +8,7 @@ import numpy as np
 
 from uie_unfold.calibration.measure import Calibration, from_chart, from_grey
 from uie_unfold.calibration.reference import read_reference
+from uie_unfold.color.lut import read_cube
 from uie_unfold.errors import UserError
 from uie_unfold.jobs.still import read_still
 
@@ -19,6 +20,7 @@ def calibrate(
     corners: Sequence[Sequence[float]] | None = None,
     grey: Sequence[float] | None = None,
     time: float = 0.0,
+    input_lut: str | os.PathLike[str] | None = None,
 ) -> Calibration:
     """Measure a Correction on the colour chart in a photo or clip, or on the `grey` at (x, y).
 
@@ -30,8 +32,9 @@ def calibrate(
     if grey is not None and np.shape(grey) != (2,):
         raise ValueError("grey must be one (x, y) point.")
     true = read_reference(reference)
+    lut = None if input_lut is None else read_cube(Path(input_lut))
     try:
-        still = read_still(Path(photo), time)
+        still = read_still(Path(photo), time, lut)
         if time > (still.duration or 0):
             raise UserError(f"is {still.duration:.1f} s long." if still.duration else "is no clip.")
         if grey is not None:

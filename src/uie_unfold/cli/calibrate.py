@@ -33,6 +33,7 @@ def _points(option: str, words: list[str], count: int) -> list[list[float]]:
     "November 2014; or a CSV or CGATS file of another chart's colours.",
 )
 @options.time
+@options.input_lut
 @options.overwrite
 @options.as_json
 def calibrate(
@@ -43,6 +44,7 @@ def calibrate(
     grey: str | None,
     reference: str | None,
     time: float | None,
+    input_lut: Path | None,
     overwrite: bool,
     as_json: bool,
 ) -> None:
@@ -63,7 +65,12 @@ def calibrate(
     spot = _points("--grey", [grey], 1)[0] if grey else None
     ends = _points("--corners", [corners, *more_corners], 4) if corners else None
     found = measure(
-        photo, reference=reference or "since-2014", corners=ends, grey=spot, time=time or 0.0
+        photo,
+        reference=reference or "since-2014",
+        corners=ends,
+        grey=spot,
+        time=time or 0.0,
+        input_lut=input_lut,
     )
     found.correction.save(output)
     with atomic(sheet) as partial:

@@ -31,6 +31,7 @@ _MOST_NAMED = 3  # files that share a note; --json has them all
 @options.output(help="A file or folder. By default, NAME_enhanced beside each input.")
 @options.with_model
 @options.correction
+@options.input_lut
 @option("--format", "format_name", help=f"Convert to {', '.join(WRITABLE)}.")
 @option(
     "--quality",
@@ -64,6 +65,7 @@ def enhance(
     output: Path | None,
     model: str,
     correction: Path | None,
+    input_lut: Path | None,
     format_name: str | None,
     as_json: bool,
     overwrite: bool,
@@ -93,6 +95,7 @@ def enhance(
         model=model,
         device=device,
         correction=options.saved(correction),
+        input_lut=options.lut(input_lut),
         edit=edit,
         quality=quality,
         size=size,

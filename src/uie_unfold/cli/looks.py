@@ -16,6 +16,7 @@ from uie_unfold.media.formats import format_of
 @argument("inputs", nargs=-1, type=options.PATH, help="Photos, clips and folders.")
 @options.output(required=True, help="The .cube file to write.")
 @options.correction
+@options.input_lut
 @options.with_model
 @options.start
 @options.end
@@ -25,6 +26,7 @@ def lut(
     inputs: tuple[Path, ...],
     output: Path,
     correction: Path | None,
+    input_lut: Path | None,
     model: str,
     start: float | None,
     end: float | None,
@@ -43,10 +45,11 @@ def lut(
     for path, fault in work.faults.items():
         raise UserError(f"{path}: {fault}")
     sources = [task.source for task in work.tasks]
-    options.new_file(output, overwrite=overwrite, inputs=sources)
+    options.new_file(output, overwrite=overwrite, inputs=[*sources, *filter(None, [input_lut])])
     settings = Settings(
         model=model,
         correction=options.saved(correction),
+        input_lut=options.lut(input_lut),
         edit=edit,
         start=start or 0.0,
         end=math.inf if end is None else end,

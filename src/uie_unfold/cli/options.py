@@ -16,6 +16,7 @@ from uie_unfold.errors import UserError
 from uie_unfold.files import is_same
 
 if TYPE_CHECKING:
+    from uie_unfold.color.lut import Lut
     from uie_unfold.correction.value import Correction
 
 Command = Callable[..., None]
@@ -76,6 +77,14 @@ def saved(file: Path | None) -> "Correction | None":
     return Correction.load(file) if file else None
 
 
+def lut(file: Path | None) -> "Lut | None":
+    if file is None:
+        return None
+    from uie_unfold.color.lut import read_cube
+
+    return read_cube(file)
+
+
 def new_file(file: Path, *, overwrite: bool, inputs: list[Path]) -> None:
     """Refuse a path that the user would lose something by."""
     if any(is_same(file, other) for other in inputs):
@@ -99,6 +108,7 @@ device = click.option(
 overwrite = flag("--overwrite", help="Replace existing outputs (never inputs).")
 as_json = flag("--json", "as_json", help="Print the result as one JSON object.")
 correction = path("--correction", help="A saved lock, calibration or survey, to apply.")
+input_lut = path("--input-lut", help="The camera maker's .cube, for log clips.")
 catalog = path("--catalog", help="Their file, in place of the one in your user data.", panel=STUDIO)
 time = _time("--time", help="Where in a clip to look.")
 start = _time("--start", help="Where in a clip to begin.")

@@ -13,6 +13,7 @@ from uie_unfold.cli.output import say
 @options.output(help="For exports. By default, FOLDER_enhanced.")
 @options.with_model
 @options.correction
+@options.input_lut
 @options.catalog
 @option("--port", type=options.PORT, help="By default, this folder's last; 0 picks a free one.")
 @options.browser
@@ -21,6 +22,7 @@ def studio(
     output: Path | None,
     model: str,
     correction: Path | None,
+    input_lut: Path | None,
     catalog: Path | None,
     port: int | None,
     browser: bool,
@@ -33,7 +35,9 @@ def studio(
     from uie_unfold.web.studio.library import Library
     from uie_unfold.web.studio.state import Studio
 
-    settings = Settings(model=model, correction=options.saved(correction))
+    settings = Settings(
+        model=model, correction=options.saved(correction), input_lut=options.lut(input_lut)
+    )
     settings.load_model()
     stored = Catalog(catalog or default_path())
     with closing(Studio(Library(folder, output), stored, settings)) as state:

@@ -42,6 +42,7 @@ class Edit:
         "Of the colour noise that correcting adds to photos. Usually 1; 0 is off.",
         False,
     )
+    sharpen: float = _slider(0.0, 0, 2, "Steeper edges, with no halos. Grain is left alone.", False)
 
     def __post_init__(self) -> None:
         for name, slider in SLIDERS.items():

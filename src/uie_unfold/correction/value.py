@@ -227,8 +227,12 @@ class Correction:
         return replace(self, steps=steps)
 
     def adjusted(self, edit: Edit = UNEDITED, /, **sliders: float | None) -> "Correction":
-        """Scale the change by the strength, then apply the rest. `sliders` override `edit`."""
+        """Scale the change by the strength, then apply the rest. `sliders` override `edit`.
+
+        Sharpening is no change of colour, so it is left out.
+        """
         edit = edit.changed(**sliders)
+        edit = replace(edit, sharpen=0) if edit.sharpen else edit
         if edit == UNEDITED:
             return self
         if edit.strength and self.steps[0].fills_range:  # which is no part of the look

@@ -1,7 +1,7 @@
 """Pixels of any depth, layout and colour space, with what it takes to read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from uie_unfold.image.thumbnail import SAMPLES, WHOLE, Window, shrink
 from uie_unfold.kernels.code import FLOAT32
 from uie_unfold.kernels.layouts import Packed, Yuv
 
+_PATCHES, _PATCH = 12, 16  # along each side of a picture, and pixels along each of theirs
 _FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
 
 
@@ -73,6 +74,24 @@ class Picture:
             return [upright(plane, self.orientation) for plane in self.arrays]
         pixels, order = self.upright_pixels, (2, 1, 0, 3) if self.bgr else (0, 1, 2, 3)
         return [pixels[..., channel] for channel in order[: pixels.shape[2]]]
+
+    def patches(self) -> "Picture":
+        """Evenly spread squares at full resolution, side by side, for measuring grain."""
+        across, down = (self.yuv.block_width, self.yuv.block_height) if self.yuv else (1, 1)
+
+        def lines(length: int) -> np.ndarray:
+            if length <= _PATCHES * _PATCH:
+                return np.arange(length)
+            starts = np.linspace(0, length - _PATCH, _PATCHES).astype(int) // _PATCH * _PATCH
+            return (starts[:, None] + np.arange(_PATCH)).ravel()
+
+        columns, rows = map(lines, self.size)
+        where, shared = (
+            np.ix_(rows, columns),
+            np.ix_(rows[::down] // down, columns[::across] // across),
+        )
+        arrays = [self.pixels[where], *(chroma[shared] for chroma in self.arrays[1:])]
+        return replace(self, arrays=arrays, empty=None if self.empty is None else self.empty[where])
 
     def sample(self, side: int, window: Window = WHOLE, samples: int = SAMPLES) -> np.ndarray:
         """(side, side, 3 or 4) float sRGB and alpha, planar in memory."""

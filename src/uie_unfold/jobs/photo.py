@@ -35,6 +35,8 @@ def enhance_photo(
         photo = read_photo(source, admit, in_blocks=same_blocks)
         automatic = settings.automatic(photo.picture, photo.sensor)
         notes = settings.notes(left_alone=automatic.is_identity)
+        if settings.input_lut:
+            notes += ("--input-lut is for clips, and was not applied",)
         stamp = settings.stamp(video=False)
         result = for_reframing(photo, format_name, settings.framing, settings.size)
         picture = replace(photo.picture, arrays=[result.pixels])

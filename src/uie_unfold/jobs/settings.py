@@ -5,6 +5,7 @@ import json
 import math
 from dataclasses import dataclass
 
+from uie_unfold.color.lut import Lut
 from uie_unfold.correction.edit import UNEDITED, Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
@@ -31,6 +32,7 @@ class Settings:
     device: str = "cpu"
     correction: Correction | None = None  # for every input, in place of the model's estimates
     locked: bool = False  # that correction is the model's own, for a whole survey
+    input_lut: Lut | None = None  # takes clips to Rec. 709, before anything else
     edit: Edit = UNEDITED
     grey: Color | None = None  # as the correction leaves it; it is made neutral
     framing: Framing = UNFRAMED  # of photos
@@ -104,8 +106,10 @@ class Settings:
     def _values(self, video: bool) -> dict[str, object]:
         values = {name: getattr(self.edit, name) for name in _ALWAYS} | self.edit.to_dict()
         names = ("quality", "codec", "preset", "start", "end") if video else ("quality",)
+        newer: dict[str, object]
         newer = {"grey": self.grey, "size": self.size, "remove_location": self.remove_location}
         newer |= vars(self.framing) if self.framing != UNFRAMED and not video else {}
+        newer |= {"input_lut": self.input_lut.digest} if self.input_lut and video else {}
         values |= {name: getattr(self, name) for name in names}
         return values | {name: value for name, value in newer.items() if value}
 

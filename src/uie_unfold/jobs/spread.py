@@ -28,10 +28,12 @@ Keep = Callable[[Path, Picture, Sensor], _Kept]  # an upright picture → the li
 def _of_clip(
     source: Path, count: int, settings: Settings, keep: Keep[_Kept], rate: float, threads: int
 ) -> list[_Kept]:
+    from uie_unfold.jobs.log import developed
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
 
     def kept(frames: Iterable["av.VideoFrame"]) -> list[_Kept]:
+        frames = (developed(frame, settings.input_lut) for frame in frames)
         formed = ((frame, FrameFormat.of(frame)) for frame in frames)
         return [keep(source, form.picture(frame), form.sensor) for frame, form in formed]
 

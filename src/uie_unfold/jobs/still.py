@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from uie_unfold.color.lut import Lut
 from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import Region, fitted, with_pillow
@@ -68,15 +69,16 @@ class Still:
         return Image.fromarray(self.srgb())
 
 
-def read_still(source: Path, time: float = 0.0) -> Still:
+def read_still(source: Path, time: float = 0.0, input_lut: Lut | None = None) -> Still:
     if not is_video(source):
         return Still.of(read_photo(source))
 
+    from uie_unfold.jobs.log import developed
     from uie_unfold.media.video.frames import FrameFormat
     from uie_unfold.media.video.reader import open_clip
 
     with open_clip(source) as clip:
-        frame = next(clip.frames_at([time]))
+        frame = developed(next(clip.frames_at([time])), input_lut)
         form = FrameFormat.of(frame)
         size = round(frame.width * clip.pixel), frame.height
         return Still(form.rgb(frame, size), form.space, clip.duration, sensor=form.sensor)

@@ -10,6 +10,7 @@ import av
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.estimation.steady import steady
+from uie_unfold.jobs.log import developed
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.written import Written
 from uie_unfold.media.video.encoder import Encoding
@@ -77,7 +78,8 @@ def enhance_video(
             clip, path, format_name, encoding, start, end, remove_location=private
         ) as writer,
     ):
-        frames = clip.frames(start, end, writer.carry, longest=settings.size, rows=encoding.rows)
+        decoded = clip.frames(start, end, writer.carry, longest=settings.size, rows=encoding.rows)
+        frames = (developed(frame, settings.input_lut) for frame in decoded)
         first = next(frames, None)
         if first is None:
             where = " between --start and --end" if start or end < clip.duration else ""

@@ -74,6 +74,9 @@ class Vector:
         """To [0, 1]. NaN becomes 0."""
         return self.at_least(0).at_most(1)
 
+    def floor(self) -> "Vector":
+        return self._call("floor")
+
     def sqrt(self) -> "Vector":
         return self._call("sqrt")
 
@@ -226,10 +229,14 @@ class Code:
 
     def look_up(self, table: ir.Value, size: int, position: Vector) -> Vector:
         """The nearest of `size` floats that span positions 0 to 1."""
-        indices, found = self._round(position.clip() * (size - 1)), position.value
+        return self.gather(table, position.clip() * (size - 1))
+
+    def gather(self, table: ir.Value, index: Vector) -> Vector:
+        """The float at the nearest index."""
+        indices, found = self._round(index), index.value
         for lane in map(_LANE, range(found.type.count)):
-            index = self.builder.zext(self.builder.extract_element(indices, lane), INDEX)
-            entry = self.read(self.offset(table, index, 4), FLOAT)
+            place = self.builder.zext(self.builder.extract_element(indices, lane), INDEX)
+            entry = self.read(self.offset(table, place, 4), FLOAT)
             found = self.builder.insert_element(found, entry, lane)
         return Vector(self, found)
 

@@ -174,11 +174,16 @@ class Yuv:
         return Block(colors, darkest, brightest, [luma - low for luma in lumas], high - low)
 
     def emit(self, place: Place, correct: Correct, costly: bool) -> None:
-        code, source, result, x, lanes = place
+        self.store(
+            place, self.load(place.code, place.source, place.x, place.lanes), correct, costly
+        )
+
+    def store(self, place: Place, block: Block, correct: Correct, costly: bool) -> None:
+        """The second half of `emit`, for a block that may be from another layout."""
+        code, result, x = place.code, place.result, place.x
         # The way leads through RGB because clipping must happen there: clipped luma under
         # unclipped chroma turns highlights pink.
         to_yuv, dtype, size = self.from_rgb(), self.dtype, self.dtype.itemsize
-        block = self.load(code, source, x, lanes)
         if costly and len(block.colors) > 2:
             # The pixels between the darkest and the brightest are interpolated.
             base, top = correct(block.darkest), correct(block.brightest)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import UNFRAMED, Region, fitted
 from uie_unfold.image.orientation import is_sideways, stored_region, turned_size
 from uie_unfold.image.picture import Picture
@@ -15,6 +16,7 @@ from uie_unfold.render.holes import SparingHoles
 from uie_unfold.render.parts import Part, Pass, all_of, run_all
 from uie_unfold.render.recipe import Recipe
 from uie_unfold.render.reframe import FramingPass, ShrinkPass
+from uie_unfold.render.sharpen import SharpenPass, grain_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,30 +41,42 @@ def _jpeg_planes(picture: Picture, room: Room) -> RgbToJpeg | None:
     return RgbToJpeg(*block) if plain and not any(np.mod(picture.size, block)) else None
 
 
-def _color_passes(picture: Picture, recipe: Recipe, scale: float, room: Room) -> list[Pass]:
-    if recipe.colors.is_identity:
+def _sparing_holes(passes: list[Pass], picture: Picture) -> list[Pass]:
+    return [SparingHoles(passes)] if passes and picture.empty is not None else passes
+
+
+def _color_passes(
+    picture: Picture, levelled: Correction, fixed: Correction, scale: float, room: Room
+) -> list[Pass]:
+    if fixed.is_identity:
         return []
-    levelled = recipe.colors.suited_to(picture).levelled(picture)
     jpeg = _jpeg_planes(picture, room)
-    passes: list[Pass] = [
-        ColorPass(levelled.detailed(picture), picture.size, room.threads, jpeg, room.into)
-    ]
+    passes: list[Pass] = [ColorPass(fixed, picture.size, room.threads, jpeg, room.into)]
     # Video is not denoised. In a copy, shrinking has already averaged some of the noise.
-    amount = 0 if picture.moving else levelled.denoise * min(scale, 1) ** 2
+    amount = 0 if picture.moving else levelled.denoise * scale**2
     if amount and (kept := kept_noise(levelled.gains(), amount)).min() < 1:
         across = 0 if is_sideways(picture.orientation) else 1
         around = across if picture.wraps or levelled.wraps else None
         passes.append(DenoisePass(kept, picture.size, around, room.threads))
-    return passes if picture.empty is None else [SparingHoles(passes)]
+    return _sparing_holes(passes, picture)
 
 
-def _later_passes(picture: Picture, recipe: Recipe) -> list[Pass]:
-    passes, size = list[Pass](), picture.size
+def _later_passes(
+    picture: Picture, recipe: Recipe, fixed: Correction, scale: float, room: Room
+) -> list[Pass]:
+    passes, framed = list[Pass](), picture.size
     if recipe.framing != UNFRAMED:
-        passes.append(FramingPass(recipe.framing, size, picture.orientation))
-        size = passes[-1].size
-    if fitted(size, recipe.size) != size:
-        passes.append(ShrinkPass(size, fitted(size, recipe.size)))
+        passes.append(FramingPass(recipe.framing, picture.size, picture.orientation))
+        framed = passes[-1].size
+    size = fitted(framed, recipe.size)
+    if size != framed:
+        passes.append(ShrinkPass(framed, size))
+    if recipe.edit.sharpen:
+        # A camera's grain is a little wider than a pixel, so shrinking removes less than it might.
+        patches, kept = picture.patches(), (max(size) / max(framed)) ** 0.5
+        grain = grain_of(patches, render(patches, Recipe(fixed)), kept)
+        sharpen: list[Pass] = [SharpenPass(recipe.edit.sharpen * scale, grain, size, room.threads)]
+        passes += sharpen if passes else _sparing_holes(sharpen, picture)
     return passes
 
 
@@ -88,10 +102,12 @@ def render(
     `region` is a part of the upright result, and gets the pixels that it has in the whole one.
     `scale` is how far the picture has already been shrunk from its original, for a preview.
     """
-    later = _later_passes(picture, recipe)
+    levelled = recipe.colors.suited_to(picture).levelled(picture)
+    fixed = levelled.detailed(picture)
+    later = _later_passes(picture, recipe, fixed, scale, room)
     if later or region:
         room = replace(room, jpeg_block=None)
-    passes = _color_passes(picture, recipe, scale, room) + later
+    passes = _color_passes(picture, levelled, fixed, scale, room) + later
     if not (passes or region):
         return picture
     size = passes[-1].size if passes else picture.size

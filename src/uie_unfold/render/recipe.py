@@ -1,6 +1,6 @@
 """Everything that decides how a picture comes out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -37,4 +37,4 @@ class Recipe:
         It gives very nearly the same, and spares a preview its turning at each move of a slider.
         """
         colors = self.colors.suited_to(picture).for_part(picture, self.framing.shares(picture.size))
-        return replace(self, correction=colors, edit=UNEDITED, grey=None, framing=UNFRAMED)
+        return Recipe(colors, Edit(sharpen=self.edit.sharpen), size=self.size)

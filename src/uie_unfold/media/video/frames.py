@@ -6,6 +6,8 @@ from functools import cached_property
 
 import av
 import numpy as np
+from av.filter import Graph
+from av.filter.context import FilterContext
 from av.video.reformatter import Interpolation
 
 from uie_unfold.color.spaces import ColorSpace, coded_space
@@ -34,6 +36,21 @@ _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FUL
 
 def _is_full_range(frame: av.VideoFrame) -> bool:
     return frame.color_range == _FULL or frame.format.name.startswith("yuvj")
+
+
+def filter_source(graph: Graph, frame: av.VideoFrame) -> FilterContext:
+    """Where frames like this one enter a graph of filters."""
+    colors = f"colorspace={frame.colorspace}:range={frame.color_range}"  # or they are converted
+    form = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
+    return graph.add("buffer", f"{form}:{colors}:time_base={frame.time_base}")
+
+
+def _copy(frame: av.VideoFrame) -> av.VideoFrame:
+    """Only a filter's result keeps the side data, such as the turn, and the field order."""
+    graph = Graph()
+    graph.link_nodes(filter_source(graph, frame), graph.add("copy"), graph.add("buffersink"))
+    graph.vpush(frame)
+    return graph.vpull()
 
 
 @dataclass(frozen=True)
@@ -65,6 +82,16 @@ class FrameFormat:
             transfer=_BT709 if frame.color_trc in (0, _UNSPECIFIED) else frame.color_trc,
             quarter_turns=round(frame.rotation / 90),
         )
+
+    @classmethod
+    def finest_of(cls, frame: av.VideoFrame) -> "FrameFormat":
+        """With the frame's own subsampling too."""
+        block = 2 // frame.format.chroma_width(2), 2 // frame.format.chroma_height(2)
+        chroma = next((name for name, own in BLOCKS.items() if own == block), "420")
+        return replace(cls.of(frame), chroma=chroma)
+
+    def as_rec_709(self) -> "FrameFormat":
+        return replace(self, matrix=_BT709, primaries=_BT709, transfer=_BT709)
 
     @property
     def name(self) -> str:
@@ -146,6 +173,15 @@ class FrameFormat:
         result.pts, result.duration = frame.pts, frame.duration
         if frame.time_base:
             result.time_base = frame.time_base
+        return result
+
+    def twin(self, frame: av.VideoFrame, fill: Fill) -> av.VideoFrame:
+        """A new frame in this form, which is the old one in all but its samples."""
+        result = _copy(frame.reformat(format=self.name))
+        source = self.picture(frame)
+        made = fill(source, [np.empty(plane.shape, plane.dtype) for plane in source.arrays])
+        for plane, new in zip(self._views(result), made.arrays, strict=True):
+            plane[...] = new[: plane.shape[0], : plane.shape[1]]  # without any padding
         return result
 
     def rgb(self, frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:

@@ -5,6 +5,8 @@ from fractions import Fraction
 import av
 from av.filter import Graph
 
+from uie_unfold.media.video.frames import filter_source
+
 _ALIKE = 0.02  # shapes this close are stretched, and get no bars
 FIELD_ROWS = 4  # of an interlaced frame, for each field to have whole rows of 4:2:0 colour
 
@@ -59,9 +61,7 @@ class Shape:
             size = _floored(width * min(wider, 1), 2), _floored(height / max(wider, 1), self._step)
         top = (height - size[1]) // 2 // self._step * self._step  # an odd one would swap the fields
         graph = Graph()
-        colors = f"colorspace={frame.colorspace}:range={frame.color_range}"  # or they are converted
-        form = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
-        source = graph.add("buffer", f"{form}:{colors}:time_base={frame.time_base}")
+        source = filter_source(graph, frame)
         scale = graph.add("scale", "{}:{}:interl=-1".format(*size))
         pad = graph.add("pad", f"{width + width % 2}:{height + height % 2}:-1:{top}")
         graph.link_nodes(source, scale, pad, graph.add("buffersink")).configure()

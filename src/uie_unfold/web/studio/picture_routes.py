@@ -144,10 +144,13 @@ def picture_routes(studio: Studio) -> APIRouter:
     def lut(code: str, asked: Moment) -> dict[str, Any]:
         """With the mean ΔE between its result and the picture on screen."""
         view, settings = find(code, asked)
-        uniform, space = lut_correction([studio.item(code).source], settings)
+        uniform, space, first = lut_correction([studio.item(code).source], settings)
         both = replace(settings, framing=UNFRAMED), replace(studio.base, correction=uniform)
         shown, held = (view.render(one, (256, 256)).after[..., :3] / 255 for one in both)
-        return {"text": cube_text(uniform, space), "difference": float(delta_e(shown, held).mean())}
+        return {
+            "text": cube_text(uniform, space, first),
+            "difference": float(delta_e(shown, held).mean()),
+        }
 
     @routes.post("/explanation")
     def explanation(code: str, asked: Moment) -> dict[str, str]:

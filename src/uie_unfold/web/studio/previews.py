@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from uie_unfold.api import photo_of
+from uie_unfold.color.lut import Lut
 from uie_unfold.image.orientation import Sensor
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still, read_still
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _THUMBNAIL = 200  # pixels a side
 
 
-def _small(source: Path) -> Still:
+def _small(source: Path, input_lut: Lut | None) -> Still:
     if format_of(source) == "jpeg":
         # The full reader takes what fails here, or names the fault.
         with (
@@ -33,7 +34,7 @@ def _small(source: Path) -> Still:
         ):
             picture.thumbnail((_THUMBNAIL,) * 2)  # decodes at a fraction of its size
             return Still.of(photo_of(picture))
-    return read_still(source).reduced(_THUMBNAIL)
+    return read_still(source, input_lut=input_lut).reduced(_THUMBNAIL)
 
 
 class Previews:
@@ -42,7 +43,7 @@ class Previews:
         self._decoding = threading.Lock()  # a page asks for one view several times at once
         self._photo = lru_cache(maxsize=3)(lambda item: View.of(read_still(item.source), settings))
         self._thumbnail = lru_cache(maxsize=600)(
-            lambda item: View.of(_small(item.source), settings)
+            lambda item: View.of(_small(item.source, settings.input_lut), settings)
         )
         self._clip: Item | None = None  # that the reel is of
         self._reel: Reel | None = None
@@ -65,7 +66,7 @@ class Previews:
             placed = fixed.on(Sensor(fixed.camera, view.whole.sensor.orientation))
             settings = replace(settings, correction=replace(placed, camera=""))
         return view.render(
-            replace(settings, edit=settings.edit.changed(denoise=0)), view.size
+            replace(settings, edit=settings.edit.changed(denoise=0, sharpen=0)), view.size
         ).after
 
     def close(self) -> None:

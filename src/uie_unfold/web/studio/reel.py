@@ -9,6 +9,7 @@ import av
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.image.framing import fitted
+from uie_unfold.jobs.log import developed
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
 from uie_unfold.jobs.video import corrections
@@ -22,7 +23,8 @@ _RUN_UP = 3.0  # seconds, after which the colour is what a whole run would have 
 def _views(source: Path, start: float, settings: Settings) -> Generator[View]:
     with open_clip(source) as clip:
         duration = clip.duration
-        frames = clip.frames(start if start < duration else max(duration - _RUN_UP, 0))
+        decoded = clip.frames(start if start < duration else max(duration - _RUN_UP, 0))
+        frames = (developed(frame, settings.input_lut) for frame in decoded)
         first = next(frames, None)
         if first is None:
             raise UserError("has no frames that can be decoded.")
