@@ -3,13 +3,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import uie_unfold
 from tests.clips import clip
 from tests.studio import Client
-from tests.support import pixels, redact, save_dive
+from tests.support import dive_picture, exiftool, pixels, redact, save_dive
 
 GPS, EXIF, TIME_TAKEN = 34853, 34665, 36867
 
@@ -73,9 +74,37 @@ def test_a_retouched_copy_with_the_same_date_is_not_taken_as_done(uie):
     source = save_dive(Path("card/a.tif"), 320, 240)
     uie("enhance", source, "-o", "out")
     copy = redact(source, Path("retouched/a.tif"))
-    assert "another input" in uie("enhance", copy, "-o", "out", status=1).err
+    assert "another input" in uie("enhance", copy, "-o", "out/a.tif", status=1).err
     uie("enhance", copy, "-o", "out", "--overwrite")
     assert pixels("out/a.tif")[58].mean() < 5
+
+
+@pytest.mark.parametrize("suffix", ["tif", "bmp"])
+def test_pictures_that_begin_alike_keep_an_export_each(uie, suffix):
+    Path("card").mkdir()
+    for water in ("II", "III"):
+        letterboxed = np.pad(dive_picture(320, 120, water=water), [(40, 40), (0, 0), (0, 0)])
+        Image.fromarray(letterboxed).save(f"card/a.{suffix}")
+        assert uie("enhance", "card", "--json").json["enhanced"] == 1
+    assert [Path(name).stem for name in contents("card_enhanced")] == ["a", "a_2"]
+
+
+def test_an_export_that_the_user_has_rated_is_kept_too(uie):
+    shot("card/a.jpg")
+    uie("enhance", "card")
+    exiftool("-overwrite_original", "-Rating=5", "card_enhanced/a.jpg")
+    assert "already exists" in uie("enhance", "card", status=1).err
+    shot("card/a.jpg", 72)
+    uie("enhance", "card")
+    assert widths("card_enhanced") == {"a.jpg": 64, "a_2.jpg": 72}
+
+
+@pytest.mark.parametrize("days", [(1, 2, 2), (0, 0, 0)], ids=["dated", "undated"])
+def test_overwrite_replaces_the_numbered_output_of_a_retouched_shot(uie, days):
+    for width, day, options in zip((64, 72, 80), days, ([], [], ["--overwrite"]), strict=True):
+        shot("card/a.jpg", width, day and f"2024:05:0{day} 10:00:00")
+        uie("enhance", "card", *options)
+    assert widths("card_enhanced") == {"a.jpg": 64, "a_2.jpg": 80}
 
 
 @pytest.fixture

@@ -10,11 +10,12 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from uie_unfold.media.formats import format_of
-from uie_unfold.media.identity import sketch
+from uie_unfold.media.identity import identify, sketch, sketch_in
 
 NAME = ".uie-unfold.jsonl"
 FORMAT_VERSION = 3
@@ -48,18 +49,24 @@ def content_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
+@cache
+def _digest_when(path: Path, code: str) -> str:
+    """Naming an output and skipping it both ask, and a clip takes long to read."""
+    return content_digest(path)
+
+
 class Input(NamedTuple):
     """What an entry holds of the file that was enhanced."""
 
     source: str
     content: str
     code: str
-    sketch: str
+    picture: str  # its key, which new tags don't change
 
     @classmethod
     def of(cls, path: Path) -> "Input":
         code = file_code(path)  # first, in case it is being written
-        return cls(source_identity(path), content_digest(path), code, sketch(path))
+        return cls(source_identity(path), content_digest(path), code, identify(path).key)
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ class Entry:
     content: str = ""  # the input's digest; version 1 held none, and 2 none of clips
     damage: str = ""  # of the input, which a rerun reports again
     code: str = ""  # this and the next two are new in version 3
-    sketch: str = ""
+    picture: str = ""
     no_location: bool = False
     version: int = FORMAT_VERSION
 
@@ -83,13 +90,18 @@ class Entry:
         if not self._has_fingerprint(source):
             return False
         if self.content:
-            return self.code == file_code(source) or self.content == content_digest(source)
+            code = file_code(source)
+            return self.code == code or self.content == _digest_when(source, code)
         # Without a digest, only an uncompressed file can change and keep its fingerprint.
         return source_identity(source) == self.source or format_of(source) != "tiff"
 
     def may_show(self, source: Path) -> bool:
-        """False if the input was surely another picture, and not this one with other tags."""
-        return self._has_fingerprint(source) or self.sketch == sketch(source)
+        """Whether the input was this picture, perhaps with other tags."""
+        if not self.picture:
+            return self._has_fingerprint(source)
+        return self.is_from(source) or (
+            sketch_in(self.picture) == sketch(source) and self.picture == identify(source).key
+        )
 
 
 class Ledger:
@@ -98,16 +110,19 @@ class Ledger:
     def __init__(self) -> None:
         self._folders: dict[Path, dict[str, list[Entry]]] = {}
 
-    def named(self, path: Path) -> list[Entry]:
-        """The entries of all that was ever written at `path`."""
-        if path.parent not in self._folders:
-            entries = self._folders[path.parent] = defaultdict(list)
-            record = path.with_name(NAME)
+    def of(self, folder: Path) -> dict[str, list[Entry]]:
+        """By name, the entries of all that was ever written there."""
+        if folder not in self._folders:
+            entries = self._folders[folder] = defaultdict(list)
+            record = folder / NAME
             for line in record.read_bytes().splitlines() if record.is_file() else []:
                 with suppress(ValueError, TypeError):  # a line cut short by a full disk
                     entry = Entry(**json.loads(line))
                     entries[entry.name].append(entry)
-        return self._folders[path.parent][path.name]
+        return self._folders[folder]
+
+    def named(self, path: Path) -> list[Entry]:
+        return self.of(path.parent).get(path.name, [])
 
     def wrote(self, path: Path) -> list[Entry]:
         """The entries that describe the file that is at `path` now."""

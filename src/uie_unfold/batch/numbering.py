@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from uie_unfold.batch.ledger import Ledger
+from uie_unfold.batch.ledger import Entry, Ledger
 from uie_unfold.batch.plan import Task
 from uie_unfold.errors import UserError
 from uie_unfold.files import folded
@@ -13,10 +13,16 @@ from uie_unfold.media.identity import time_taken
 _NUMBERED = "has a number in its output's name, since the plain name is another picture's"
 
 
-def _is_another_shot(task: Task) -> bool:
+def _is_another_shot(source: Path, output: Path) -> bool:
     """A retouched copy keeps its camera's date, and --overwrite is to replace its output."""
-    times = time_taken(task.source), time_taken(task.target)
+    times = time_taken(source), time_taken(output)
     return all(times) and times[0] != times[1]
+
+
+def _origin(output: Path, ledger: Ledger) -> Entry | None:
+    """An output is still its picture's when the user has rated or retouched it."""
+    entries = ledger.named(output)
+    return (ledger.newest(output) or entries[-1]) if entries and output.is_file() else None
 
 
 def _target(task: Task, ledger: Ledger, taken: set[str], overwrite: bool) -> Path:
@@ -26,12 +32,14 @@ def _target(task: Task, ledger: Ledger, taken: set[str], overwrite: bool) -> Pat
     used: list[Path] = []
     while (free := next(others)).exists():
         used.append(free)
-    for name in (plain, *used):
-        if (entry := ledger.newest(name)) and entry.may_show(task.source):
+    origins = {name: entry for name in (plain, *used) if (entry := _origin(name, ledger))}
+    for name, entry in origins.items():
+        if entry.may_show(task.source):
             return name
-    if not ledger.newest(plain) or (overwrite and not _is_another_shot(task)):
+    if plain not in origins:
         return plain
-    return free
+    newest_first = reversed(origins) if overwrite else ()
+    return next((name for name in newest_first if not _is_another_shot(task.source, name)), free)
 
 
 def numbered(tasks: list[Task], *, overwrite: bool) -> list[Task]:
@@ -44,6 +52,6 @@ def numbered(tasks: list[Task], *, overwrite: bool) -> list[Task]:
             target = None  # rendering it will name the fault
         if target and target != task.target:
             taken.add(folded(target))
-            task = replace(task, target=target, notes=(_NUMBERED,))
+            task = replace(task, target=target, notes=(*task.notes, _NUMBERED))
         result.append(task)
     return result
