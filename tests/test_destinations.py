@@ -11,6 +11,7 @@ import uie_unfold
 from tests.clips import clip
 from tests.studio import Client
 from tests.support import dive_picture, exiftool, pixels, redact, save_dive
+from uie_unfold.files import partial_path
 
 GPS, EXIF, TIME_TAKEN = 34853, 34665, 36867
 
@@ -163,3 +164,64 @@ def test_the_studio_gives_copies_for_others_a_folder_that_holds_nothing_else(stu
         keepers = folder("a.jpg", size=32, remove_location=True)
         assert (keepers.name, list(contents(keepers))) == ("32px_shared_2", ["a.jpg"])
     assert len(contents("card_enhanced/32px_shared")) == 2
+
+
+PLACES = "-17.5388_-149.8295", "manta 17.5391S 149.8302W"
+
+
+def assert_names_no_place(folder):
+    for path in Path(folder).rglob("*"):
+        assert "149.8" not in str(path.relative_to(Path(folder).parent))
+        assert path.is_dir() or b"149.8" not in path.read_bytes()
+
+
+def test_a_coordinate_in_a_name_is_left_out_with_the_location(uie):
+    card = Path(f"reef {PLACES[0]}")
+    for number, place in enumerate(PLACES):
+        shot(card / f"{place}.jpg", 64 + number), shot(card / place / "a.jpg", 72 + number)
+    first = uie_unfold.enhance_files(card, remove_location=True)
+    (folder,) = Path().glob("folder_*_shared")
+    assert len({outcome.output for outcome in first}) == 4
+    assert sum(outcome.output.name == "a.jpg" for outcome in first) == 2
+    shot(card / "-17.5_-149.8.jpg")  # which comes before the others
+    again = {o.input: o for o in uie_unfold.enhance_files(card, remove_location=True)}
+    assert all(
+        (again[o.input].status, again[o.input].output) == ("skipped", o.output) for o in first
+    )
+    assert_names_no_place(folder)
+    assert "new name" in uie("enhance", *card.glob("*/a.jpg"), "-o", "out", "--remove-location").out
+    assert_names_no_place("out")
+
+
+def test_a_stand_in_name_cannot_be_worked_out_by_another_account(uie, monkeypatch, tmp_path):
+    source, outputs = shot(f"card/{PLACES[0]}.jpg"), set()
+    for account in "ab":
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / account))
+        outputs.add(uie_unfold.enhance_files(source, remove_location=True)[0].output)
+    assert len(outputs) == 2
+
+
+def test_the_studio_leaves_a_coordinate_out_of_exports_and_downloads(uie):
+    shot(f"card/{PLACES[0]}.jpg")
+    with Client("card") as studio:
+        studio.drop(shot(f"{PLACES[1]}.jpg", 72))
+        assert_names_no_place(studio.export(remove_location=True)["folder"])
+        assert "photo_" in studio.get("/api/export/download").headers["content-disposition"]
+
+
+def test_a_record_that_lists_a_coordinate_is_not_sent(uie):
+    shot(f"card/{PLACES[0]}.jpg")
+    uie("enhance", "card", "-o", "share")
+    Path(f"share/{PLACES[0]}.jpg").unlink()
+    assert (
+        ".uie-unfold.jsonl"
+        in uie("enhance", "card", "-o", "share", "--remove-location", status=1).err
+    )
+
+
+def test_what_a_killed_run_left_beside_a_finished_copy_is_not_sent(uie):
+    source, command = shot("card/a.jpg"), ("enhance", "card", "-o", "share", "--remove-location")
+    uie(*command)
+    left = Path(shutil.copy(source, partial_path(Path("share/a.jpg"))))
+    uie(*command)
+    assert not left.exists()

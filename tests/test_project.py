@@ -27,7 +27,7 @@ LAYERS = [
     {"image"},
     {"kernels"},
     {"color"},
-    {"files", "errors", "version"},
+    {"account", "files", "errors", "version"},
 ]
 RESEARCH = {"learning", "evaluation", "training", "network"}
 

@@ -151,9 +151,3 @@ def test_the_rating_stays_in_the_standard_packet_of_a_long_xmp(uie):
         assert xmp.values(standard, "http://ns.adobe.com/xap/1.0/") == {"Rating": "4"}
         assert tags(name, "-History") == tags("a.png", "-History")
         assert xmp.is_stamped(Path(name))
-
-
-def test_a_name_that_is_a_coordinate_is_pointed_out(uie):
-    source = save_dive(Path("-17.5388_-149.8295.jpg").absolute())
-    assert "its name" in uie("enhance", source, "-o", "out", "--remove-location").out
-    assert "its name" not in uie("enhance", source, "-o", "b.jpg", "--remove-location").out

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from uie_unfold.batch.ledger import Ledger
-from uie_unfold.batch.numbering import numbered
 from uie_unfold.batch.plan import ENHANCED, Plan, each_once, mirror, plan
 from uie_unfold.batch.sharing import SHARED, Sharing
 from uie_unfold.errors import UserError
@@ -39,11 +38,12 @@ def placed(
         tasks, rest = [], work.tasks
         for folder in (path for path in inputs if path.is_dir()):
             usual = mirror(folder, [folder], None)
-            spare = usual.with_name(usual.name.removesuffix(ENHANCED) + SHARED)
+            name = usual.name.removesuffix(ENHANCED)
+            spare = usual.with_name(sharing.folder_name(name) + SHARED)
             own = [task for task in rest if task.target.is_relative_to(usual)]
             rest = [task for task in rest if not task.target.is_relative_to(usual)]
             tasks += sharing.placed(own, usual, spare, overwrite=overwrite)
-        tasks += numbered(rest, overwrite=overwrite)
+        tasks += sharing.named(rest, None, overwrite=overwrite)
     return replace(work, tasks=each_once(tasks, Ledger()))
 
 

@@ -129,7 +129,8 @@ class _Run:
         else:
             results = _render_here(pending, self.settings, report)
         outputs = [path for task in pending for path in (task.target, *sidecar_paths(task.target))]
-        remove_partials(outputs)
+        # A killed run's may lie beside an output that is done, and may hold its location.
+        remove_partials([*outputs, *(task.target for task in tasks)])
         try:
             with closing(results):
                 for task, rendered in results:
@@ -189,11 +190,6 @@ class _Run:
             return _failed(source, f"can't write {target}: {explain(error)}")
         status: Literal["recovered", "enhanced"] = "recovered" if damage else "enhanced"
         notes = rendered.written.notes + task.notes
-        if self.settings.remove_location:
-            from uie_unfold.media.location import has_coordinates
-
-            if has_coordinates(target.stem):
-                notes += ("its name is like a coordinate; rename the copy before you send it",)
         return Outcome(source, target, status, damage or None, notes)
 
 

@@ -7,6 +7,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 from uie_unfold.batch import ledger, locks
+from uie_unfold.batch.names import naming_a_place, placeless, renamed
 from uie_unfold.batch.numbering import numbered
 from uie_unfold.batch.plan import SYSTEM_FOLDERS, Task
 from uie_unfold.batch.sidecars import pictures_of
@@ -42,6 +43,7 @@ def others_in(folder: Path, tasks: list[Task]) -> Iterator[Path]:
 def listed(paths: Iterator[Path], folder: Path) -> str:
     """The first few, for a message. Empty if there are none."""
     names = [os.path.relpath(path, folder) for path in islice(paths, _MOST_NAMED + 1)]
+    names = list(dict.fromkeys(names))
     return ", ".join(names[:_MOST_NAMED]) + (" and more" if names[_MOST_NAMED:] else "")
 
 
@@ -71,10 +73,21 @@ class Sharing:
             yield from filter(may_hold_location, others_in(folder, tasks))
         if self.no_location and not overwrite:
             yield from filter(may_hold_location, (t.target for t in tasks if t.target.exists()))
+        if self.no_location:
+            yield from naming_a_place(folder)
+
+    def folder_name(self, name: str) -> str:
+        return placeless(name, "folder") if self.no_location else name
+
+    def named(self, tasks: list[Task], folder: Path | None, *, overwrite: bool) -> list[Task]:
+        """Their names in `folder` or, without one, each in its own."""
+        if self.no_location:
+            tasks = [renamed(task, folder or task.target.parent) for task in tasks]
+        return numbered(tasks, overwrite=overwrite)
 
     def checked(self, tasks: list[Task], folder: Path, *, overwrite: bool) -> list[Task]:
         """For a folder that the user named."""
-        tasks = numbered(tasks, overwrite=overwrite)
+        tasks = self.named(tasks, folder, overwrite=overwrite)
         if names := listed(self._unsafe(folder, tasks, overwrite), folder):
             reasons = ["are not these keepers"] if self.only_keepers else []
             reasons += ["may show a location"] if self.no_location else []
@@ -89,10 +102,11 @@ class Sharing:
     ) -> list[Task]:
         """In `folder` if that is safe; else in `spare`, or the first safe one after its name."""
         later = (spare.with_name(f"{spare.name}_{number}") for number in count(2))
-        places = chain([folder, spare], later)
+        is_telling = folder != spare and self.folder_name(folder.name) != folder.name
+        places = chain([spare] if is_telling else [folder, spare], later)
         while True:
             place = next(places)
             moved = [replace(t, target=place / t.target.relative_to(folder)) for t in tasks]
-            moved = numbered(moved, overwrite=overwrite)
+            moved = self.named(moved, place, overwrite=overwrite)
             if not any(self._unsafe(place, moved, overwrite)):
                 return moved

@@ -7,47 +7,24 @@ sends that.
 """
 
 import hmac
-import os
 import secrets
 import webbrowser
-from functools import cache, partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from platformdirs import user_data_path
 from starlette.datastructures import Headers, QueryParams
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_KEY_BYTES = 32
-_OWNER_ONLY = 0o600
+from uie_unfold.account import keyed_digest, signed
+
 _TOKEN_DIGITS = 32  # hexadecimal, so 128 bits
 _REFUSAL = "This page is private. Open the whole address that the command printed."
 
 
-@cache
-def _key(path: Path) -> bytes:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Two first runs may both append, and both then read the same first bytes.
-        with open(path, "a+b", opener=partial(os.open, mode=_OWNER_ONLY)) as file:
-            path.chmod(_OWNER_ONLY)
-            if file.tell() < _KEY_BYTES:
-                file.write(secrets.token_bytes(_KEY_BYTES))
-            file.seek(0)
-            return file.read(_KEY_BYTES)
-    except OSError:  # A vehicle's computer may have no disk to write to. This lasts for one run.
-        return secrets.token_bytes(_KEY_BYTES)
-
-
-def _signed(key: bytes, text: str) -> str:
-    return hmac.new(key, os.fsencode(text), "sha256").hexdigest()
-
-
 def token_for(subject: str) -> str:
     """Always the same for this account and `subject`, and no help in guessing another's."""
-    key = _key(user_data_path("uie-unfold", appauthor=False) / "pages.key")
-    return _signed(key, subject)[:_TOKEN_DIGITS]
+    return keyed_digest("pages", subject)[:_TOKEN_DIGITS]
 
 
 class Private:
@@ -55,7 +32,7 @@ class Private:
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._challenge = app, secrets.token_hex()
-        self._accepted = token.encode(), _signed(token.encode(), self._challenge).encode()
+        self._accepted = token.encode(), signed(token.encode(), self._challenge).encode()
         self._redirect: Path | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

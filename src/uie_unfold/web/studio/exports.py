@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from uie_unfold.batch.names import renamed
 from uie_unfold.batch.plan import Plan, Task
 from uie_unfold.batch.records import UNTOUCHED, Change, Record, Values
 from uie_unfold.batch.render import Cancelled
@@ -75,6 +76,9 @@ class Export:
             except (UserError, OSError) as error:
                 self._failures.append((name, explain(error)))
         self._missing = len(self._failures)
+        for source, job in self.jobs.items():
+            if job.item.uploaded and settings.remove_location:
+                self.jobs[source] = replace(job, task=renamed(job.task, library.uploads.results))
         saved = [job.task for job in self.jobs.values() if not job.item.uploaded]
         if folder and saved:
             own = [item for item in library.items if not item.uploaded]
