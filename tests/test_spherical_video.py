@@ -14,7 +14,8 @@ from tests.clips import H264, clip, first_frame, notes_of, stream, traks, with_i
 from tests.support import dive_picture, ffmpeg, probe, tags
 from uie_unfold.color.lab import delta_e
 from uie_unfold.media.boxes import box, boxes, inside, joined
-from uie_unfold.media.video.projection import projection_of
+from uie_unfold.media.video.matroska import add_projection, mesh_boxes
+from uie_unfold.media.video.projection import Projection, projection_of
 
 EQUIRECTANGULAR = box(b"equi", bytes(20))
 AMBISONICS = box(b"SA3D", struct.pack(">BBIBBI4I", 0, 0, 1, 0, 0, 4, 0, 1, 2, 3))
@@ -102,6 +103,32 @@ def test_a_mesh_and_360_degree_sound_are_kept_as_they_are(uie):
     assert mesh in video
     assert sound.count(AMBISONICS) == 1
     assert len(probe("b.mp4")["streams"]) == 2
+
+
+def test_a_mesh_comes_back_out_of_matroska(uie):
+    source = marked(flat(), b"", version_2(box(b"mshp", bytes(range(200))), stereo=2))
+    uie("enhance", source, "-o", "b.mkv"), uie("enhance", "b.mkv", "-o", "c.mp4")
+    shape = version_2(box(b"mshp", bytes(range(200)))).partition(b"proj")[2]
+    assert shape in traks("c.mp4")[0]
+    assert box(b"st3d", struct.pack(">4xB", 2)) in traks("c.mp4")[0]
+
+
+@given(st.dictionaries(st.integers(0, 600), st.sampled_from([0, 1, 128, 255]), max_size=8))
+def test_a_damaged_matroska_header_gives_a_mesh_or_nothing(with_mesh, changes):
+    data = bytearray(with_mesh.read_bytes())
+    for at, value in changes.items():
+        data[at] = value
+    with_mesh.with_stem("damaged").write_bytes(data)
+    found = mesh_boxes(with_mesh.with_stem("damaged"), 0)
+    assert b"mshp" in found or (changes and not found)
+
+
+@pytest.fixture(scope="module")
+def with_mesh(tmp_path_factory):
+    path, room = tmp_path_factory.mktemp("mesh") / "a.mkv", "title=" + " " * 200
+    ffmpeg("-f", "lavfi", "-i", "color=s=16x16:d=0.04", "-metadata:s:v", room, path)
+    add_projection(path, Projection(b"mshp", b"vertices"))
+    return path
 
 
 def test_a_place_in_the_projections_text_is_removed(uie):

@@ -1,8 +1,9 @@
-"""Adding a projection to a Matroska file that FFmpeg has written, since PyAV can't ask for one."""
+"""A Matroska file's projection. PyAV can't ask FFmpeg to write one, and FFmpeg reads no mesh."""
 
 import io
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ _SEGMENT, _TRACKS, _TRACK, _NAME, _VIDEO = 0x18538067, 0x1654AE6B, 0xAE, 0x536E,
 _PROJECTION, _TYPE, _PRIVATE, _POSE = 0x7670, 0x7671, 0x7672, (0x7673, 0x7674, 0x7675)
 _VOID, _CHECKSUM = 0xEC, 0xBF
 _TYPES = {b"equi": 1, b"cbmp": 2, b"mshp": 3}
+_MOST_READ = 64 << 20  # bytes of the tracks' descriptions
 _SIZE_BYTES = 8  # of every size that is written here
 
 
@@ -28,6 +30,8 @@ def _headers(stream: BinaryIO) -> Iterator[tuple[int, int, int]]:
     while name := _number(stream):
         coded = _number(stream)
         size = int.from_bytes(coded) - (1 << 7 * len(coded))
+        if size < 0:  # it is cut off or damaged
+            return
         end = stream.tell() + size
         yield int.from_bytes(name), start, size
         start = stream.seek(end)
@@ -38,6 +42,34 @@ def _children(payload: bytes) -> Iterator[tuple[int, bytes, bytes]]:
     stream = io.BytesIO(payload)
     for name, start, size in _headers(stream):
         yield name, stream.read(size), payload[start : stream.tell()]
+
+
+def _child(payload: bytes, wanted: int) -> bytes:
+    return next((own for name, own, _ in _children(payload) if name == wanted), b"")
+
+
+def _find_tracks(stream: BinaryIO) -> int:
+    """Their size, with the stream at their start."""
+    next((name for name, _, _ in _headers(stream) if name == _SEGMENT), None)
+    return next((size for name, _, size in _headers(stream) if name == _TRACKS), 0)
+
+
+def mesh_boxes(path: Path, index: int) -> bytes:
+    """The mesh of the track with this index, if it has one, as an MP4 would describe it."""
+    with path.open("rb") as stream, suppress(ValueError, OSError):  # of sizes that are damaged
+        tracks = _children(stream.read(min(_find_tracks(stream), _MOST_READ)))
+        track = b"".join([own for name, own, _ in tracks if name == _TRACK][index : index + 1])
+        shape = _child(_child(track, _VIDEO), _PROJECTION)
+        if int.from_bytes(_child(shape, _TYPE)) == _TYPES[b"mshp"]:
+            pose = tuple(round(_angle(_child(shape, name)) * 65536) for name in _POSE)
+            return Projection(b"mshp", _child(shape, _PRIVATE), pose).boxes()
+    return b""
+
+
+def _angle(payload: bytes) -> float:
+    code = {4: ">f", 8: ">d"}.get(len(payload))
+    degrees = struct.unpack(code, payload)[0] if code else 0.0
+    return degrees if abs(degrees) <= 180 else 0.0
 
 
 def _element(name: int, payload: bytes) -> bytes:
@@ -64,8 +96,7 @@ def _with_projection(track: bytes, projection: Projection) -> bytes:
 def add_projection(path: Path, projection: Projection) -> None:
     """To the first track, in place of the spaces at the end of its title."""
     with path.open("rb+") as stream:
-        next(name for name, _, _ in _headers(stream) if name == _SEGMENT)
-        size = next(size for name, _, size in _headers(stream) if name == _TRACKS)
+        size = _find_tracks(stream)
         start = stream.tell()
         first, *others = (child for child in _children(stream.read(size)) if child[0] != _CHECKSUM)
         tracks = _element(_TRACK, _with_projection(first[1], projection))

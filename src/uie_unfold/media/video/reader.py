@@ -16,6 +16,7 @@ from uie_unfold.media.video import demux
 from uie_unfold.media.video.damage import Damage, Excerpt
 from uie_unfold.media.video.decode import Decoder
 from uie_unfold.media.video.demux import exact
+from uie_unfold.media.video.matroska import mesh_boxes
 from uie_unfold.media.video.movie import Movie, Trak, read_movie
 from uie_unfold.media.video.projection import XML_TAG, XML_UUID, Projection, projection_of
 from uie_unfold.media.video.shape import Shape
@@ -125,7 +126,9 @@ class Clip(Timeline):
     def _projection(self, frame: av.VideoFrame) -> Projection:
         trak = self.trak(self.video)
         xml = trak.extension(XML_UUID) or self.video.metadata.get(XML_TAG, "").encode()
-        return projection_of(frame, trak.visual_boxes, xml)
+        is_matroska = self.kind == "matroska"
+        boxes = mesh_boxes(self.path, self.video.index) if is_matroska else trak.visual_boxes
+        return projection_of(frame, boxes, xml)
 
     def _decode(
         self,
