@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from tests.clips import H264, clip, first_frame, stream
 from tests.support import difference, dive_picture, exiftool, ffmpeg, pixels, probe, save_dive, tags
@@ -151,3 +151,12 @@ def test_the_rating_stays_in_the_standard_packet_of_a_long_xmp(uie):
         assert xmp.values(standard, "http://ns.adobe.com/xap/1.0/") == {"Rating": "4"}
         assert tags(name, "-History") == tags("a.png", "-History")
         assert xmp.is_stamped(Path(name))
+
+
+@pytest.mark.parametrize("name", ["b.png", "b.tif"])
+def test_the_stamp_is_found_among_any_amount_of_metadata(uie, name):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    padding = np.random.default_rng(0).bytes(200_000)
+    uie("enhance", save_dive(Path("a.png"), icc_profile=profile + padding), "-o", name)
+    assert xmp.is_stamped(Path(name))
+    assert not xmp.is_stamped(Path("a.png"))

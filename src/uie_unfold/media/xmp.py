@@ -22,7 +22,7 @@ _OPENING = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
 _END = re.compile(rb"</[\w.-]+:RDF\s*>")
 _PADDING = re.compile(rb"(?<!\s)\s{64,}(?=<\?xpacket end)")
 _SEARCHED = 132 << 10  # bytes: JPEG's EXIF and XMP take up to 64 kB each
-_STAMPED_FIRST = ("jpeg", "png", "mkv")
+_STAMPED_FIRST = ("jpeg", "mkv")
 _RECORDED = ("mp4", "mov", "mts")  # a live recording is stamped first, as it may have no end
 
 _CAMERA_RAW = "http://ns.adobe.com/camera-raw-settings/1.0/"
@@ -198,11 +198,15 @@ def _only_stamp(packet: bytes) -> bytes:
 
 
 def is_stamped(path: Path) -> bool:
-    """Each format's writer puts the stamp near one end of the file."""
+    """But for PNG's and TIFF's, each format's writer puts the stamp near one end of the file."""
     name = format_of(path)
     if name not in (*WRITABLE, *_RECORDED):
         return False
     with path.open("rb") as stream:
+        if name in ("png", "tiff"):
+            from uie_unfold.media.photo import coded
+
+            return NAMESPACE.encode() in coded.with_xmp(coded.FileBytes(stream))
         if name in _RECORDED and NAMESPACE.encode() in stream.read(_SEARCHED):
             return True
         stream.seek(0 if name in _STAMPED_FIRST else max(stream.seek(0, 2) - _SEARCHED, 0))

@@ -6,6 +6,7 @@ Stored keys are digests of these bytes, so what is taken from a format must neve
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import BinaryIO, NamedTuple
 
 from uie_unfold.image.orientation import OF_QUARTER_TURNS
@@ -25,6 +26,7 @@ _WEBP_PIXELS = (b"VP8 ", b"VP8L", b"ALPH", b"ANMF")
 
 # TIFF's tags (TIFF 6.0, appendix A), DNG's, and where Panasonic's RAW data starts.
 _SUBFILE_TYPE, _CHILDREN, _DNG_VERSION, _PANASONIC_DATA = 254, 330, 50706, 0x118
+_XMP = 700
 _IS_REDUCED = 1  # a bit of the subfile type: a preview or an overview
 _PLACES = ((273, 279), (324, 325))  # the offsets and lengths of strips, and of tiles
 _LAYOUT = (256, 257, 258, 259, 262, 266, 277, 278, 284, 317, 320, 322, 323, 338, 339, 347, 530)
@@ -239,6 +241,19 @@ def pieces(data: FileBytes) -> Iterator[bytes]:
             start, length = (int.from_bytes(data[at : at + 4]) for at in (_RAF_DATA, _RAF_DATA + 4))
             return data.pieces(start, start + length)
     raise UnknownLayout
+
+
+def with_xmp(data: FileBytes) -> bytes:
+    """The part of a PNG or a TIFF that holds its XMP, which any amount of metadata may surround."""
+    match _container(data):
+        case "png":
+            early = takewhile(lambda chunk: chunk.kind != b"IDAT", _png_chunks(data))
+            return b"".join(_contents(data, early, b"iTXt".__eq__))
+        case "tiff":
+            tiff = Tiff(data)
+            field = tiff.fields(tiff.first).get(_XMP)
+            return field.data if field else b""
+    return b""
 
 
 def _jpeg_exif(data: FileBytes, at: int = 0) -> bytes:
