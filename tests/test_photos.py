@@ -18,6 +18,7 @@ from tests.support import difference, dive_picture, exiftool, needs_shared, pixe
 from uie_unfold.color.spaces import linear_to_srgb, srgb_to_linear
 from uie_unfold.evaluation.metrics import delta_e, psnr
 from uie_unfold.image.orientation import as_stored
+from uie_unfold.media.faults import DAMAGED
 from uie_unfold.media.formats import format_of
 from uie_unfold.media.photo import icc
 from uie_unfold.media.photo.files import read_photo, write_photo
@@ -335,3 +336,20 @@ def test_a_pngs_gamma_is_honoured(uie, gamma):
     assert (
         difference(255 * linear_to_srgb(result), uie_unfold.enhance(dive_picture(), denoise=0)) < 1
     )
+
+
+@pytest.mark.parametrize(("kind", "count"), [(1, 768), (2, 768), (3, 1), (3, 7), (3, 12)])
+def test_a_tiff_whose_palette_has_a_wrong_type_or_length_is_called_damaged(uie, kind, count):
+    Image.fromarray(dive_picture()).quantize(64).save("a.tif")
+    whole, damaged = (struct.pack("<HHI", 320, *field) for field in ((3, 768), (kind, count)))
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes().replace(whole, damaged))
+    assert DAMAGED in uie("enhance", "a.tif", status=1).err
+
+
+@pytest.mark.parametrize("name", ["b.png", "b.avif", "b.heic"])
+def test_an_avifs_colour_codes_that_do_not_exist_are_ignored(uie, name):
+    data = bytes(imagecodecs.avif_encode(dive_picture(), speed=10, primaries=1, transfer=13))
+    Path("a.avif").write_bytes(data.replace(b"nclx\0\1\0\x0d", b"nclx\1\1\1\x0d"))
+    assert b"nclx\1" in Path("a.avif").read_bytes()
+    assert read_photo(Path("a.avif")).color_codes is None
+    uie("enhance", "a.avif", "-o", name)
