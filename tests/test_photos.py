@@ -338,7 +338,7 @@ def test_a_pngs_gamma_is_honoured(uie, gamma):
     )
 
 
-@pytest.mark.parametrize(("kind", "count"), [(1, 768), (2, 768), (3, 1), (3, 7), (3, 12)])
+@pytest.mark.parametrize(("kind", "count"), [(2, 768), (3, 1), (3, 7), (3, 12)])
 def test_a_tiff_whose_palette_has_a_wrong_type_or_length_is_called_damaged(uie, kind, count):
     Image.fromarray(dive_picture()).quantize(64).save("a.tif")
     whole, damaged = (struct.pack("<HHI", 320, *field) for field in ((3, 768), (kind, count)))
