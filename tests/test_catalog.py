@@ -78,6 +78,21 @@ def test_a_rating_in_another_program_keeps_crops_trims_and_keepers(uie):
     assert len(frame_times("card_enhanced/d.mp4")) == 15
 
 
+def test_a_photo_that_was_rated_since_it_was_shown_takes_edits_and_another_says_not(uie):
+    card("a.jpg", "b.jpg", "c.jpg")
+    with Client("card") as studio:
+        studio.picture("a.jpg"), studio.picture("c.jpg")
+        exiftool("-overwrite_original", "-Rating=5", "card")
+        assert not studio.save("a.jpg", crop=CROP)
+        assert studio.export("a.jpg")["saved"] == 1
+        assert "Reload the page" in str(studio.save("b.jpg", keeper=True))
+        while_stopped = {studio.items["c.jpg"]["key"]: {"keeper": True}}
+    with Client("card") as studio:
+        studio.put("/api/records", json=while_stopped)
+        shown = studio.shown()
+    assert (shown["a.jpg"]["look"], shown["c.jpg"]["keeper"]) == ({"crop": CROP}, True)
+
+
 def test_a_crop_shows_the_same_part_when_a_tag_turns_the_photo(uie):
     stored = Image.open(card("a.png")[0]).copy()
     with Client("card") as studio:

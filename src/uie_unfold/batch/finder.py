@@ -36,6 +36,13 @@ class File(NamedTuple):
         return (now.st_size, now.st_mtime_ns) == (self.size, self.date)
 
 
+def _read(file: File, check: Check = lambda: None) -> Identity:
+    identity = identify(file.path, check)
+    if not file.seems_unchanged():
+        raise UserError("has changed on disk. Try again.")
+    return identity
+
+
 class Finder:
     """Safe to share between threads. It works on when the catalog can't be written."""
 
@@ -44,6 +51,7 @@ class Finder:
         self._identities = catalog.identities()  # by the files' codes
         self._at_start = catalog.contents()  # version 1's rows only get fewer
         self._sketches: dict[str, str] = {}
+        self._seen: dict[File, Identity] = {}  # kept apart, as the catalog has no need of them yet
         self._unstored: dict[str, Identity] = {}
         self._claims: dict[str, Claim] = {}  # by fingerprint, until they are stored
         self._claimed: set[str] = set()
@@ -62,14 +70,28 @@ class Finder:
     def known(self, file: File) -> Identity | None:
         return self._identities.get(file.code)
 
+    def seen(self, file: File) -> Identity | None:
+        return self.known(file) or self._seen.get(file)
+
+    def see(self, file: File) -> None:
+        """Read one that is on screen, so that it takes edits after another program has rated it."""
+        with suppress(OSError, UserError):
+            self._seen[file] = self.seen(file) or _read(file)
+
+    def store_seen(self) -> None:
+        """For the edits that a page takes while the studio is stopped."""
+        for file in list(self._seen):
+            with suppress(OSError):
+                self.identify(file)
+        self.store()
+
     def identify(self, file: File, check: Check = lambda: None) -> Identity:
         """Reads it whole, unless that was done before. `store` saves what was learned."""
         if identity := self.known(file):
             return identity
-        identity = identify(file.path, check)
-        if not file.seems_unchanged():
-            raise UserError("has changed on disk. Try again.")
-        self._claim(file, identity, check)
+        identity = self._seen.get(file) or _read(file, check)
+        if file.seems_unchanged():  # or its fingerprint is another's
+            self._claim(file, identity, check)
         with self._lock:
             self._identities[file.code] = self._unstored[file.code] = identity
         return identity

@@ -19,6 +19,8 @@ from uie_unfold.web.studio.picture_routes import picture_routes
 from uie_unfold.web.studio.state import Studio
 from uie_unfold.web.studio.uploads import TooLarge, safe_name
 
+_OUTDATED = "has changed on disk, and can't take this edit. Reload the page, and make it again."
+
 
 def _described(item: Item) -> dict[str, object]:
     kinds = {"video": is_video(item.source), "uploaded": item.uploaded}
@@ -83,6 +85,7 @@ def studio_app(studio: Studio) -> FastAPI:
     @app.put("/api/records")
     def save(changes: dict[str, Touched]) -> dict[str, object]:
         refused = catalog.save({code: Change(c.look, c.keeper) for code, c in changes.items()})
+        refused |= dict.fromkeys((item.file.code for item in studio.outdated(changes)), _OUTDATED)
         studio.search.start()
         return {"refused": refused}
 

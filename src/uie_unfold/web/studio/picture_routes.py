@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import APIRouter
+from fastapi import APIRouter, BackgroundTasks
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
@@ -20,6 +20,7 @@ from uie_unfold.jobs.explain import explanation_panels
 from uie_unfold.jobs.lock import lut_correction
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.still import Still
+from uie_unfold.media.formats import is_video
 from uie_unfold.web.server import encoded, picture_response
 from uie_unfold.web.studio.library import readable
 from uie_unfold.web.studio.state import Studio
@@ -82,9 +83,11 @@ def picture_routes(studio: Studio) -> APIRouter:
         return picture_response(studio.previews.thumbnail(item, settings))
 
     @routes.post("/picture")
-    def picture(code: str, asked: Shown) -> Response:
+    def picture(code: str, asked: Shown, afterwards: BackgroundTasks) -> Response:
         """The result, and perhaps the original after it. A header gives their lengths."""
         view, settings = find(code, asked)
+        if not is_video((file := studio.library.listed(code).file).path):  # a clip takes too long
+            afterwards.add_task(studio.finder.see, file)
         made = view.render(settings, asked.room, asked.region)
         sides = [made.after, *([made.before.srgb()] if asked.before else [])]
         histograms = list(map(_histogram, sides))

@@ -1,7 +1,8 @@
 """What the studio's routes share."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from uie_unfold.batch.catalog import Catalog
@@ -38,10 +39,19 @@ class Studio:
         """One whose file still holds the picture that the page was told of."""
         item = self.library.get(code)
         if (now := File.of(item.source)) != item.file:
-            known = self.finder.known(item.file)
+            known = self.finder.seen(item.file)
             if not (known == self.finder.identify(now) if known else item.file.seems_unchanged()):
                 raise UserError("has changed on disk. Reload the page to see it as it is now.")
         return item
+
+    def outdated(self, codes: Container[str]) -> list[Item]:
+        """Those whose files changed before they were read, so that no edit can reach them."""
+        found = []
+        for item in self.library.items:
+            if item.file.code in codes and not self.finder.seen(item.file):
+                with suppress(OSError):  # its card may come back
+                    found += [] if item.file.seems_unchanged() else [item]
+        return found
 
     def settings(self, look: Mapping[str, Any]) -> Settings:
         return self.catalog.look(look).over(self.base)
@@ -50,5 +60,6 @@ class Studio:
         if self.export:
             self.export.cancel()
         self.search.close()
+        self.finder.store_seen()
         self.previews.close()
         self.library.uploads.close()
