@@ -1,5 +1,6 @@
 """No picture's output replaces another's, and a folder for others is safe to send whole."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -225,3 +226,34 @@ def test_what_a_killed_run_left_beside_a_finished_copy_is_not_sent(uie):
     left = Path(shutil.copy(source, partial_path(Path("share/a.jpg"))))
     uie(*command)
     assert not left.exists()
+
+
+@pytest.mark.parametrize("options", [["--remove-location"], ["--size", 32]])
+@pytest.mark.parametrize("taken", [None, "2024:05:01 10:00:00"])
+def test_a_retouched_picture_is_not_sent_with_its_earlier_version(uie, options, taken):
+    command = "enhance", "card", *options
+    shot("card/a.jpg", 64, taken)
+    uie(*command), uie(*command, "-o", "share")
+    shot("card/a.jpg", 72, taken)
+    uie(*command)
+    assert "retouched: a.jpg" in uie(*command, "-o", "share", status=1).err
+    uie(*command, "-o", "share", "--overwrite")
+    assert contents("share") == contents("card_shared") != contents("card_enhanced")
+
+
+def test_another_shot_of_the_same_name_joins_the_copies_for_others(uie):
+    for day in (1, 2):
+        shot("card/a.jpg", 64 + day, f"2024:05:0{day} 10:00:00")
+        uie("enhance", "card", "--remove-location", "-o", "share")
+    assert list(contents("share")) == ["a.jpg", "a_2.jpg"]
+
+
+def test_a_photo_with_new_tags_gets_no_second_output_beside_one_of_record_2(uie):
+    shot("card/a.jpg", taken="2024:05:01 10:00:00")
+    uie("enhance", "card")
+    record = Path("card_enhanced/.uie-unfold.jsonl")
+    entry = json.loads(record.read_text())
+    old = {name: entry[name] for name in ("name", "source", "settings", "output", "content")}
+    record.write_text(json.dumps(old | {"version": 2}))
+    exiftool("-overwrite_original", "-Rating=5", "card")
+    assert "--overwrite" in uie("enhance", "card", status=1).err

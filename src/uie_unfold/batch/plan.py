@@ -26,6 +26,7 @@ class Task:
     target: Path
     look: Look = Look()  # noqa: RUF009
     notes: tuple[str, ...] = ()  # for the user, once it is written
+    namesakes: tuple[Path, ...] = ()  # other pictures' outputs, for which its own has a number
 
     def settings(self, shared: Settings) -> Settings:
         return self.look.over(shared)

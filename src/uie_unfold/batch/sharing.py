@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uie_unfold.batch import ledger, locks
 from uie_unfold.batch.names import naming_a_place, placeless, renamed
-from uie_unfold.batch.numbering import numbered
+from uie_unfold.batch.numbering import earlier_versions, numbered
 from uie_unfold.batch.plan import SYSTEM_FOLDERS, Task
 from uie_unfold.batch.sidecars import pictures_of
 from uie_unfold.errors import UserError
@@ -51,6 +51,7 @@ def listed(paths: Iterator[Path], folder: Path) -> str:
 class Sharing:
     """What an export promises of its folder."""
 
+    for_others: bool
     no_location: bool
     only_keepers: bool
 
@@ -58,7 +59,7 @@ class Sharing:
     def of(cls, settings: Settings, *, keepers: bool) -> "Sharing":
         """Keepers at full size and with their location are for the user's own archive."""
         for_others = settings.remove_location or settings.size is not None
-        return cls(settings.remove_location, keepers and for_others)
+        return cls(for_others, settings.remove_location, keepers and for_others)
 
     def _unsafe(self, folder: Path, tasks: list[Task], overwrite: bool) -> Iterator[Path]:
         record = ledger.Ledger()
@@ -75,6 +76,8 @@ class Sharing:
             yield from filter(may_hold_location, (t.target for t in tasks if t.target.exists()))
         if self.no_location:
             yield from naming_a_place(folder)
+        for task in tasks if self.for_others else ():  # a face may have been blacked out since
+            yield from earlier_versions(task.source, task.namesakes)
 
     def folder_name(self, name: str) -> str:
         return placeless(name, "folder") if self.no_location else name
@@ -91,6 +94,8 @@ class Sharing:
         if names := listed(self._unsafe(folder, tasks, overwrite), folder):
             reasons = ["are not these keepers"] if self.only_keepers else []
             reasons += ["may show a location"] if self.no_location else []
+            if any(task.namesakes for task in tasks):
+                reasons.append("may show these pictures before they were retouched")
             raise UserError(
                 f"{folder}: would not be safe to send, since it holds files that "
                 f"{' or '.join(reasons)}: {names}. Give -o a new folder, or move them out."
