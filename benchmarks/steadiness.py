@@ -16,11 +16,17 @@ from uie_unfold.estimation.model import load_model
 from uie_unfold.estimation.steady import steady
 from uie_unfold.image.orientation import Sensor
 from uie_unfold.image.picture import Picture
+from uie_unfold.render.pipeline import render
+from uie_unfold.render.recipe import Recipe
 from uie_unfold.training.water import Dive, submerge
 
 RATE, SIDE = 30, 128
 
 Follow = Callable[[Sequence[np.ndarray]], list[Correction]]
+
+
+def _shown(correction: Correction, frame: np.ndarray) -> np.ndarray:
+    return render(Picture([frame], moving=True), Recipe(correction)).pixels
 
 
 def with_look_ahead(frames: Sequence[np.ndarray]) -> list[Correction]:
@@ -35,15 +41,13 @@ def causal(frames: Sequence[np.ndarray]) -> list[Correction]:
 
 def each_alone(frames: Sequence[np.ndarray]) -> list[Correction]:
     model = load_model()
-    return [model.estimate(Picture.of(frame)).adjusted(denoise=0) for frame in frames]
+    return [model.estimate(Picture.of(frame)) for frame in frames]
 
 
 def one_cell(frames: Sequence[np.ndarray]) -> list[Correction]:
     """What there is to gain: the best uniform Correction for each frame."""
     model = load_model()
-    return [
-        model.estimate_uniform([model.scene(Picture.of(f))]).adjusted(denoise=0) for f in frames
-    ]
+    return [model.estimate_uniform([model.scene(Picture.of(f))]) for f in frames]
 
 
 def slow_grid(frames: Sequence[np.ndarray]) -> list[Correction]:
@@ -77,7 +81,7 @@ def flicker(frames: Sequence[np.ndarray]) -> float:
 
 def flicker_ratio(follow: Follow, frames: Sequence[np.ndarray] | None = None) -> float:
     frames = frames or filmed([scene()] * 2 * RATE)
-    return flicker([c.apply(f) for c, f in zip(follow(frames), frames, strict=True)]) / flicker(
+    return flicker([_shown(c, f) for c, f in zip(follow(frames), frames, strict=True)]) / flicker(
         frames
     )
 
@@ -86,13 +90,13 @@ def pumping(follow: Follow, frames: Sequence[np.ndarray]) -> float:
     """For a moving scene: how far the Correction alone moves the mean colour a frame, in levels."""
     steps = zip(pairwise(follow(frames)), frames[1:], strict=True)
     means = np.array(
-        [[c.apply(frame[::4, ::4]).mean((0, 1)) for c in pair] for pair, frame in steps]
+        [[_shown(c, frame[::4, ::4]).mean((0, 1)) for c in pair] for pair, frame in steps]
     )
     return float(abs(means[:, 1] - means[:, 0]).mean())
 
 
 def _levels(first: Correction, second: Correction, picture: np.ndarray) -> float:
-    return 255 * float(abs(first.apply(picture) - second.apply(picture)).mean())
+    return 255 * float(abs(_shown(first, picture) - _shown(second, picture)).mean())
 
 
 def fish_pumping(follow: Follow) -> float:
@@ -134,7 +138,7 @@ def ghost(follow: Follow, frames: Sequence[np.ndarray]) -> float:
     errors = []
     chosen = list(zip(frames, follow(frames), strict=True))[RATE // 2 :: 3]
     for (frame, found), own in zip(chosen, each_alone([f for f, _ in chosen]), strict=True):
-        result, wanted = (c.apply(frame)[::2, ::2].reshape(-1, 3) / 255 for c in (found, own))
+        result, wanted = (_shown(c, frame)[::2, ::2].reshape(-1, 3) / 255 for c in (found, own))
         terms = np.c_[result, result**2, np.ones(len(result))]
         errors.append(abs(terms @ np.linalg.lstsq(terms, wanted)[0] - wanted).mean())
     return 255 * float(np.mean(errors))

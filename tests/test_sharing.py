@@ -8,8 +8,12 @@ from PIL import Image, ImageCms, ImageOps
 
 from tests.clips import H264, clip, first_frame, stream
 from tests.support import difference, dive_picture, exiftool, ffmpeg, pixels, probe, save_dive, tags
+from uie_unfold import Correction
 from uie_unfold.image.framing import Framing
+from uie_unfold.image.picture import Picture
 from uie_unfold.media import xmp
+from uie_unfold.render.pipeline import render
+from uie_unfold.render.recipe import Recipe
 
 PLACE = [
     *("-GPSLatitude=12.345", "-GPSLatitudeRef=N", "-XMP:GPSLongitude=67.891", "-XMP:City=Dahab"),
@@ -89,18 +93,22 @@ def test_a_smaller_clip_keeps_its_colours_and_its_turn(uie, options):
     assert difference(first_frame("small.mp4"), first_frame("full.mp4", "scale=iw/2:ih/2")) < 5
 
 
+def framed(picture, framing):
+    return render(Picture.of(picture), Recipe(Correction.identity(), framing=framing)).pixels
+
+
 @pytest.mark.parametrize("degrees", [-45, -7, 0, 0.3, 20])
 @pytest.mark.parametrize("shape", [(90, 200), (200, 90)])
 def test_straightening_leaves_no_empty_corner(degrees, shape):
-    cut = Framing(degrees=degrees).cut(np.full((*shape, 3), 60000, np.uint16))[0]
+    cut = framed(np.full((*shape, 3), 60000, np.uint16), Framing(degrees=degrees))
     assert cut.min() == 60000
     assert cut.shape[1] / cut.shape[0] == pytest.approx(shape[1] / shape[0], rel=0.04)
 
 
 def test_a_crop_is_exact_and_a_turn_is_clockwise(tmp_path):
     picture = dive_picture(200, 200)
-    assert np.array_equal(Framing((0.1, 0.25, 0.6, 1)).cut(picture)[0], picture[50:, 20:120])
-    turned = Framing(degrees=10).cut(picture)[0]
+    assert np.array_equal(framed(picture, Framing((0.1, 0.25, 0.6, 1))), picture[50:, 20:120])
+    turned = framed(picture, Framing(degrees=10))
     Image.fromarray(picture).rotate(-10, Image.Resampling.BICUBIC).save(tmp_path / "a.png")
     assert difference(turned, pixels(tmp_path / "a.png")[14:186, 14:186]) < 1.5
 

@@ -134,6 +134,7 @@ def test_a_twin_differs_only_by_its_clutter_or_its_exposure(tmp_path):
 def test_a_time_budget_ends_the_run_with_weights(uie, data, tmp_path):
     uie("train", tiny(tmp_path), "--data", data, "--minutes", 0.002)
     assert load_weights(Path("runs/tiny"))[1].minutes == 0.002
+    assert sys.float_info.min / 2 > 0  # the caller's arithmetic is as it was
 
 
 def test_other_settings_never_take_over_a_run(uie, data, tmp_path):

@@ -5,6 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,16 @@ def _accelerator() -> Accelerator:
     return Accelerator(mixed_precision="bf16" if bf16 else "fp16")
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Saturated gates make them, and they are slow on CPUs. The setting is the whole thread's."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def _optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimizer:
     if config.optimizer == "muon":
         return Muon(network, weight_decay=config.weight_decay)
@@ -81,7 +92,6 @@ class Trainer:
         self.accelerator = _accelerator()
         self.samples = Samples(config, data)
         torch.manual_seed(config.seed)
-        torch.set_flush_denormal(True)  # saturated gates make denormals, which are slow on CPUs
         self.network = UnfoldingNetwork(config.network)
         self.checkpoint = folder / "checkpoint.safetensors"
         if not self.checkpoint.exists():
@@ -116,6 +126,7 @@ class Trainer:
         for start in itertools.count(first, accelerator.num_processes * size):
             yield list(range(start, start + size))
 
+    @_without_denormals()
     def run(
         self,
         report: Callable[[float, Progress], None] = lambda *_: None,
