@@ -92,3 +92,11 @@ def test_a_page_carries_on_and_tells_nothing_to_whoever_held_its_port_meanwhile(
         expect(page.locator("body.live")).to_be_visible(timeout=60000)
         asked = [address.replace(token(address), one) for one in overheard]
         assert {httpx2.get(url, trust_env=False).status_code for url in asked} == {401}
+
+
+def test_two_studios_on_one_folder_each_come_back_to_their_open_page(uie):
+    def addresses():
+        with serving("studio") as first, serving("studio") as second:
+            return first, second
+
+    assert addresses() == addresses()

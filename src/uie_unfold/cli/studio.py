@@ -43,5 +43,6 @@ def studio(
     with closing(Studio(Library(folder, output), stored, settings)) as state:
         last = stored.place(state.library.folder).get("port", 0)
         listener = listen(last, or_any=True) if port is None else listen(port)
-        stored.set_place(state.library.folder, port=listener.getsockname()[1])
+        if port is not None or not last:  # a second studio must leave the first's port to it
+            stored.set_place(state.library.folder, port=listener.getsockname()[1])
         serve(studio_app(state), listener, browser=browser, announce=say)

@@ -26,6 +26,7 @@ from uie_unfold.web.access import Private, token_for
 STATIC = Path(__file__).with_name("static")
 HOST = "127.0.0.1"
 _USUAL_PORTS = range(20000, 32768)  # below those that systems hand out
+_PORTS, _NEAR_PORTS = 1 << 16, 16
 _POLICY = b"default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
 _HEADERS = [
     (b"content-security-policy", _POLICY),
@@ -99,11 +100,13 @@ def picture_response(pixels: np.ndarray) -> Response:
 
 
 def listen(port: int, *, or_any: bool = False) -> socket.socket:
+    """`or_any` tries the next ports first, so that a second server's page finds it again too."""
+    for near in range(port, min(port + _NEAR_PORTS, _PORTS)) if or_any else ():
+        with suppress(OSError):
+            return socket.create_server((HOST, near))
     try:
-        return socket.create_server((HOST, port))
+        return socket.create_server((HOST, 0 if or_any else port))
     except OSError as error:
-        if or_any:
-            return listen(0)
         raise UserError(f"Port {port} is taken. Choose another with --port.") from error
 
 
