@@ -251,8 +251,7 @@ def with_xmp(data: FileBytes) -> bytes:
             return b"".join(_contents(data, early, b"iTXt".__eq__))
         case "tiff":
             tiff = Tiff(data)
-            field = tiff.fields(tiff.first).get(_XMP)
-            return field.data if field else b""
+            return tiff.value(tiff.first, _XMP)
     return b""
 
 

@@ -72,6 +72,11 @@ class Tiff:
                 room -= len(span)
         return fields
 
+    def value(self, offset: int, wanted: int) -> bytes:
+        """Of one field, without reading the others: Photoshop keeps all its layers in one."""
+        spans = (span for tag, _, _, span in self._entries(offset, 0) if tag == wanted)
+        return next((self.data[span.start : span.stop] for span in spans), b"")
+
     def end(self, offset: int) -> int:
         """How long the data must be, to hold the directory at `offset` and its values."""
         ends = [span.stop for *_, span in self._entries(offset, 0)]
