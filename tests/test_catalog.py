@@ -184,6 +184,16 @@ def test_a_bad_row_fails_its_own_picture_alone_until_it_is_reset(uie, look):
         assert studio.export()["saved"] == 2
 
 
+@pytest.mark.parametrize("row", ["exports VALUES (NULL, 6, 7)", "places VALUES (5, 6)"])
+def test_a_bad_row_of_another_table_costs_no_edit(uie, row):
+    card("a.jpg")
+    with Client("card") as studio:
+        studio.save("a.jpg", crop=CROP)
+    with closing(sqlite3.connect(default_path())) as database, database:
+        database.execute(f"INSERT INTO {row}")
+    assert uie("enhance", "card", "--edits", "--json").json["edits"] == 1
+
+
 def test_a_full_catalog_disk_stops_no_export_and_loses_no_edit_on_screen(uie, full_disk):
     card("a.jpg", "b.jpg", "c.jpg")
     with Client("card") as studio:

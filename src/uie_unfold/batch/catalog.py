@@ -98,6 +98,11 @@ def _object(text: str) -> dict[str, Any]:
     return {}
 
 
+def _path(stored: object) -> Path:
+    """A damaged one leads nowhere."""
+    return Path(os.fsdecode(stored) if isinstance(stored, bytes) else str(stored))
+
+
 def _change(look: str, keeper: int | None) -> Change:
     return Change(_object(look), None if keeper is None else bool(keeper))
 
@@ -160,14 +165,14 @@ class Catalog:
         for code, look, keeper in changes:
             waiting[code].append(_change(look, keeper))
         for path, key, look in exports:
-            exported[str(key)].append((Path(os.fsdecode(path)), _object(look)))
+            exported[str(key)].append((_path(path), _object(look)))
         return Contents(
             revision=revision[0][0],
             records={str(key): self._record(*row) for key, *row in edits},
             waiting=dict(waiting),
             early={str(key): self._record(*row) for key, *row in early},
             exported=dict(exported),
-            folders=[Path(os.fsdecode(folder)) for folder, _ in places if folder],
+            folders=[_path(folder) for folder, _ in places if folder],
         )
 
     def _record(self, text: str, keeper: object, orientation: int = 1) -> Record:
