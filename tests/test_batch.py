@@ -228,7 +228,7 @@ def test_a_touched_input_is_done_and_one_changed_in_place_is_not(uie):
     data[100_000] ^= 255  # between the pieces that the fingerprint reads
     path.write_bytes(data)
     os.utime(path, ns=(0, date))
-    assert "another input" in uie("enhance", path, status=1).err
+    assert uie("enhance", path, "--json").json["files"][0]["output"] == "a_enhanced_2.png"
 
 
 def test_a_share_that_refuses_dates_gets_a_note_and_keeps_its_output(uie, monkeypatch):
