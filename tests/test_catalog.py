@@ -184,13 +184,20 @@ def test_a_bad_row_fails_its_own_picture_alone_until_it_is_reset(uie, look):
         assert studio.export()["saved"] == 2
 
 
-@pytest.mark.parametrize("row", ["exports VALUES (NULL, 6, 7)", "places VALUES (5, 6)"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        "INSERT INTO exports VALUES (NULL, 6, 7)",
+        "INSERT INTO places VALUES (5, 6)",
+        "DELETE FROM revision",
+    ],
+)
 def test_a_bad_row_of_another_table_costs_no_edit(uie, row):
     card("a.jpg")
     with Client("card") as studio:
         studio.save("a.jpg", crop=CROP)
     with closing(sqlite3.connect(default_path())) as database, database:
-        database.execute(f"INSERT INTO {row}")
+        database.execute(row)
     assert uie("enhance", "card", "--edits", "--json").json["edits"] == 1
 
 

@@ -45,6 +45,7 @@ _VERSIONS = [
     CREATE TABLE revision AS SELECT 0 AS number;
     """,
 ]
+_REVISION = "SELECT total(number) FROM revision"  # a number, whatever its row holds
 _HOLDS, _MARK = "the studio's edits", b"UIEe"
 
 
@@ -137,7 +138,9 @@ class Catalog:
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._database.open() as database:
             database.text_factory = _text
-            database.execute("UPDATE revision SET number = number + 1")  # this takes the lock
+            # This takes the lock.
+            if not database.execute("UPDATE revision SET number = number + 1").rowcount:
+                database.execute("INSERT INTO revision VALUES (1)")
             yield database
 
     def _rows(self, statement: str, *values: object) -> list[Any]:
@@ -146,7 +149,7 @@ class Catalog:
 
     def revision(self) -> int:
         """Rises whenever any program changes an edit."""
-        return self._rows("SELECT number FROM revision")[0][0]
+        return int(self._rows(_REVISION)[0][0])
 
     def contents(self) -> Contents:
         known = self._contents
@@ -155,9 +158,10 @@ class Catalog:
         return known
 
     def _read(self) -> Contents:
-        tables = "revision", "edits", "waiting", "pictures", "exports", "places"
+        tables = "edits", "waiting", "pictures", "exports", "places"
         with self._reading() as database:
-            revision, edits, changes, early, exports, places = [
+            (revision,) = database.execute(_REVISION).fetchone()
+            edits, changes, early, exports, places = [
                 database.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
                 for table in tables
             ]
@@ -167,7 +171,7 @@ class Catalog:
         for path, key, look in exports:
             exported[str(key)].append((_path(path), _object(look)))
         return Contents(
-            revision=revision[0][0],
+            revision=int(revision),
             records={str(key): self._record(*row) for key, *row in edits},
             waiting=dict(waiting),
             early={str(key): self._record(*row) for key, *row in early},
