@@ -12,6 +12,7 @@ import torch
 import uie_unfold
 from tests.support import dive_picture
 from uie_unfold.estimation.loading import shipped_models
+from uie_unfold.evaluation.methods import load_method
 from uie_unfold.research import Dive, Restorer, psnr, submerge
 
 
@@ -63,3 +64,12 @@ def test_a_standalone_file_enhances_any_size_in_onnx_runtime_and_opencv(uie, nam
         network.setInput(cv2.Mat(picture, wrap_channels=False))
         assert psnr(network.forward(), result) > 45
     assert "for --model" in uie("enhance", __file__ + ".png", "--model", "whole.onnx", status=1).err
+
+
+def test_at_its_own_size_the_paper_model_gives_the_networks_pixels():
+    restorer, picture = Restorer("paper"), dive_picture(*[Restorer("paper").config.size] * 2)
+    with torch.no_grad():
+        own = restorer.network(batch_of(picture)).stage3.clamp(0, 1)
+        assert torch.equal(restorer(batch_of(picture)), own)
+    expected = 255 * own[0].permute(1, 2, 0).numpy()
+    assert abs(load_method("paper")(picture) - expected).max() < 0.6
