@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from fractions import Fraction
 
+from uie_unfold.media.video.demux import TAG_ERRORS
+
 # A date and a time of day, as ISO 8601 or EXIF writes them. Any zone after them stays as it is.
 _MOMENT = (
     rb"(?<!\d)(?P<year>(?:19|2\d)\d\d)[-:/]?(?P<month>\d\d)[-:/]?(?P<day>\d\d)[T ]"
@@ -48,7 +50,9 @@ def later(data: bytes, seconds: float, sparing: Iterable[bytes] = ()) -> bytes:
 
 def later_tags(tags: dict[str, str], seconds: float) -> dict[str, str]:
     return {
-        key: later(text.encode(), seconds).decode() if _DATED_TAG.search(key) else text
+        key: later(text.encode(errors=TAG_ERRORS), seconds).decode(errors=TAG_ERRORS)
+        if _DATED_TAG.search(key)
+        else text
         for key, text in tags.items()
     }
 
@@ -56,7 +60,7 @@ def later_tags(tags: dict[str, str], seconds: float) -> dict[str, str]:
 def captions(tags: dict[str, str]) -> list[bytes]:
     """The texts of the tags that are not dates. A date within a title is the user's own."""
     dated = {text for key, text in tags.items() if _DATED_TAG.search(key)}
-    return [text.encode() for text in tags.values() if text not in dated]
+    return [text.encode(errors=TAG_ERRORS) for text in tags.values() if text not in dated]
 
 
 def later_xmp(packet: bytes, seconds: float, rate: Fraction) -> bytes:

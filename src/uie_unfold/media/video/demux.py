@@ -25,6 +25,7 @@ _NEAR_JOIN = 64  # packets
 _PROBES = 64
 # Before version 19, PyAV refuses a tag that is not UTF-8 unless it is told otherwise.
 LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+TAG_ERRORS = "surrogateescape"  # how later versions put such a tag's bytes in a string
 
 
 def exact(ratio: Any) -> Fraction:

@@ -73,7 +73,10 @@ class Metadata:
         self.movie, self.projection = clip.movie, clip.projection
         self.notes = list(self.movie.notes) if self.movie else []
         tags = _current(clip.container.metadata)
-        self.xmp = (self.movie.xmp or b"") if self.movie else tags.pop(_XMP_TAG, "").encode()
+        if self.movie:
+            self.xmp = self.movie.xmp or b""
+        else:
+            self.xmp = tags.pop(_XMP_TAG, "").encode(errors=demux.TAG_ERRORS)
         if placeless:
             self.movie, self.projection = None, self.projection.without_location()
             self.notes = [xmp.NO_LOCATION]

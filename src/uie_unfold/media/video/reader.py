@@ -125,7 +125,9 @@ class Clip(Timeline):
 
     def _projection(self, frame: av.VideoFrame) -> Projection:
         trak = self.trak(self.video)
-        xml = trak.extension(XML_UUID) or self.video.metadata.get(XML_TAG, "").encode()
+        xml = trak.extension(XML_UUID) or self.video.metadata.get(XML_TAG, "").encode(
+            errors=demux.TAG_ERRORS
+        )
         is_matroska = self.kind == "matroska"
         boxes = mesh_boxes(self.path, self.video.index) if is_matroska else trak.visual_boxes
         return projection_of(frame, boxes, xml)

@@ -40,10 +40,11 @@ class Recording:
         self.parts: list[Path] = []
 
     def open(self, **options: str) -> OutputContainer:
-        """The next part."""
+        """The next part. `options` replace its muxer's own of the same names."""
         later = (self.path.with_stem(f"{self.path.stem}-{number}") for number in count(2))
         part = next(one for one in later if not one.exists()) if self.parts else self.path
-        options = self._options | {"flush_packets": "1"} | options
+        options = {name: options.get(name, own) for name, own in self._options.items()}
+        options["flush_packets"] = "1"
         options["max_interleave_delta"] = _HALF_SECOND
         output = av.open(f"file:{part.absolute()}", "w", self.muxer, container_options=options)
         output.metadata.update(self._tags())

@@ -69,13 +69,14 @@ def check_source(address: str) -> None:
 
 def open_live(address: str) -> av.container.InputContainer:
     """A camera, a URL or a stream's description."""
-    options = QUICK_START | {"overrun_nonfatal": "1"}
+    options = dict(QUICK_START)
     if _is_description(address):
         options |= {"protocol_whitelist": "file,udp,rtp", "max_delay": "100000"}
         path = f"file:{Path(address).absolute()}"
         return av.open(path, "r", "sdp", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if scheme := scheme_of(address):
         options |= {"rtsp_flags": "prefer_tcp"} if "rtsp" in scheme else {}
+        options |= {"overrun_nonfatal": "1"} if scheme == "udp" else {}
         url = scheme + address[len(scheme) :]
         return av.open(url, "r", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if sys.platform == "darwin":
