@@ -76,7 +76,6 @@ def open_live(address: str) -> av.container.InputContainer:
         return av.open(path, "r", "sdp", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if scheme := scheme_of(address):
         options |= {"rtsp_flags": "prefer_tcp"} if "rtsp" in scheme else {}
-        options |= {"overrun_nonfatal": "1"} if scheme == "udp" else {}
         url = scheme + address[len(scheme) :]
         return av.open(url, "r", container_options=options, timeout=_TIMEOUTS, **LENIENT)
     if sys.platform == "darwin":
