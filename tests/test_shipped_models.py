@@ -65,7 +65,7 @@ def test_the_paper_model_sees_a_picture_as_its_training_shrank_them():
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["benchmark", "paper-fitted"])
+@pytest.mark.parametrize("name", ["benchmark", "paper"])
 def test_a_research_model_beats_the_papers_lsui_figures(uie, name):
     report = uie("evaluate", "--data", DATA / "lsui", "--model", name, "--json").json
     mean = report["models"][name]["mean"]
