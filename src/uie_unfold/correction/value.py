@@ -298,22 +298,11 @@ class Correction:
         shape = common_shape(*steps)
         return reduce(np.matmul, [step.resampled(shape).gains() for step in steps[::-1]])
 
-    def fill(
-        self,
-        source: Picture,
-        result: Picture,
-        corner: tuple[int, int] = (0, 0),
-        whole: tuple[int, int] | None = None,
-        threads: int | None = None,
-    ) -> None:
-        """`apply_steps`, once it is levelled and detailed."""
-        apply_steps(self.steps, source, result, corner, whole, threads)
-
     def recolored(self, colors: np.ndarray, space: ColorSpace | None = None) -> np.ndarray:
         """Float RGB with the change of colour alone, for fits and tables."""
         source = Picture.of(colors, space)
         result = Picture.of(np.empty(colors.shape, np.float32))
-        self.levelled(source).detailed(source).fill(source, result)
+        apply_steps(self.levelled(source).detailed(source).steps, source, result)
         return result.pixels
 
     def apply(

@@ -28,10 +28,7 @@ def enhance_photo(
             if width * height > _HUGE and not admitted:
                 admitted = stack.enter_context(_one_huge_photo)
 
-        same_blocks = format_name == "jpeg" and (settings.framing, settings.size) == (
-            UNFRAMED,
-            None,
-        )
+        same_blocks = format_name == "jpeg" and settings.framing == UNFRAMED and not settings.size
         photo = read_photo(source, admit, in_blocks=same_blocks)
         automatic = settings.automatic(photo.picture, photo.sensor)
         notes = settings.notes(left_alone=automatic.is_identity)

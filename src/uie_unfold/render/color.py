@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uie_unfold.correction.apply import apply_steps
 from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import Region, Size
 from uie_unfold.kernels.layouts import RgbToJpeg
@@ -25,7 +26,7 @@ class ColorPass:
     def run(self, part: Part, region: Region) -> Part:
         source = part.picture
         result = replace(source, arrays=self._room(part), yuv=self.jpeg or source.yuv)
-        self.correction.fill(source, result, part.corner, self.size, self.threads)
+        apply_steps(self.correction.steps, source, result, part.corner, self.size, self.threads)
         return Part(result, part.corner, is_spare=True)
 
     def _room(self, part: Part) -> Sequence[np.ndarray]:
