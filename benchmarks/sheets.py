@@ -25,6 +25,14 @@ def sheet(groups: Sequence[Sequence[np.ndarray]]) -> Image.Image:
     return page
 
 
+def crop_sheet(versions: Sequence[np.ndarray], side: int = 400) -> Image.Image:
+    """A column for each version of one picture, and a row for each of three places, at 100%."""
+    room = np.subtract(versions[0].shape[:2], side).clip(0)
+    corners = (room * [(0.1, 0.2), (0.5, 0.5), (0.85, 0.8)]).astype(int)
+    rows = [[one[y : y + side, x : x + side] for one in versions] for y, x in corners]
+    return Image.fromarray(np.vstack([np.hstack(row) for row in rows]))
+
+
 def report(models: list[str], folder: Path) -> None:
     """The input, then each model's result."""
     robots = "video/*", "survey/*.*", "chart/*.jpg", "chart/*.png"

@@ -10,7 +10,7 @@ from PIL import Image
 from skimage import data
 
 from benchmarks import SAMPLES
-from uie_unfold import Correction, StreamEnhancer
+from uie_unfold import Correction, Edit, StreamEnhancer
 from uie_unfold.cli.output import show_table
 from uie_unfold.estimation.model import load_model
 from uie_unfold.estimation.steady import steady
@@ -26,7 +26,7 @@ Follow = Callable[[Sequence[np.ndarray]], list[Correction]]
 
 
 def _shown(correction: Correction, frame: np.ndarray) -> np.ndarray:
-    return render(Picture([frame], moving=True), Recipe(correction)).pixels
+    return render(Picture([frame]), Recipe(correction, Edit(denoise=0))).pixels
 
 
 def with_look_ahead(frames: Sequence[np.ndarray]) -> list[Correction]:

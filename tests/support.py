@@ -15,6 +15,7 @@ from PIL import Image
 from skimage import data
 
 from benchmarks import SHARED
+from uie_unfold import Correction
 from uie_unfold.batch.ledger import fingerprint
 from uie_unfold.training.water import Dive, submerge
 
@@ -37,6 +38,12 @@ def _dive(name, water, side):
 def dive_picture(width=160, height=120, *, name="coffee", water="II"):
     """One of scikit-image's public-domain photos, under simulated water."""
     return np.array(_dive(name, water, 256).resize((width, height)))
+
+
+def stretch(gain, denoise=1):
+    """A Correction that multiplies contrast around mid-grey."""
+    matrix = np.c_[gain * np.eye(3), np.full(3, 0.5 - 0.5 * gain)]
+    return Correction.uniform(matrix).adjusted(denoise=denoise)
 
 
 def save_dive(path, *size, **options):

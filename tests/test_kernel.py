@@ -106,7 +106,7 @@ def test_yuv_kernel_matches_correcting_in_rgb(layout):
         ]
 
     rgb, correction = random_pixels((21, 43, 3), "float64"), random_correction(spread=0.15)
-    result = render(Picture(planes(rgb), yuv=layout, moving=True), Recipe(correction)).arrays
+    result = render(Picture(planes(rgb), yuv=layout), Recipe(correction)).arrays
     for got, expected in zip(result, planes(plain_numpy(correction, rgb)), strict=True):
         assert abs(got.astype(int) - expected).max() <= 2
 
@@ -129,7 +129,7 @@ def curved_blocks(rgb, source, correction=CURVED):
         got = render(Picture.of(rgb.copy()), Recipe(correction), room=room).arrays
     else:
         given = [np.rint(plane).astype("u1") for plane in planes(rgb / 255)]
-        frame = Picture(given, yuv=Yuv(8, 2, 2, True, 0.299, 0.114), moving=True)
+        frame = Picture(given, yuv=Yuv(8, 2, 2, True, 0.299, 0.114))
         got = render(frame, Recipe(correction)).arrays
     return got, planes(correction.apply(rgb / 255))
 

@@ -15,8 +15,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support import save_dive
+from uie_unfold import runtime
 from uie_unfold.batch import locks
-from uie_unfold.estimation import runtime
 from uie_unfold.learning.names import candidates
 from uie_unfold.web.server import create_app
 

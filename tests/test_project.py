@@ -25,7 +25,7 @@ LAYERS = [
     {"media", "estimation", "render"},
     {"correction", "tables", "database"},
     {"image"},
-    {"kernels"},
+    {"kernels", "runtime"},
     {"color"},
     {"account", "files", "errors", "version"},
 ]

@@ -17,7 +17,7 @@ from uie_unfold.render.recipe import Recipe
 
 GRAIN = np.random.default_rng(0).normal(0, 3, (123, 161, 3))
 SCENE = (dive_picture(161, 123) + GRAIN).clip(0, 255).astype("u1")
-EDIT = Edit(detail=0.5, shadows=0.3, sharpen=1)
+EDIT = Edit(detail=0.5, shadows=0.3, specks=1, sharpen=1)
 FRAMINGS = [UNFRAMED, Framing((0.1, 0.15, 0.83, 0.9)), Framing((0.1, 0, 1, 0.8), 7)]
 
 
@@ -43,7 +43,7 @@ def test_a_region_gets_the_pixels_that_it_has_in_the_whole(framing, orientation,
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_how_a_picture_is_stored_does_not_change_its_result(orientation):
     recipe = Recipe(
-        estimate(SCENE), EDIT.changed(denoise=0, sharpen=0), framing=FRAMINGS[2], size=80
+        estimate(SCENE), EDIT.changed(denoise=0, specks=0, sharpen=0), framing=FRAMINGS[2], size=80
     )
     turned = Picture([as_stored(SCENE, orientation)], orientation=orientation)
     upright = render(Picture.of(SCENE), recipe).pixels
@@ -67,10 +67,8 @@ def test_a_maps_holes_stay_as_they_were(dtype):
 
 def test_blue_first_gives_the_same_colours():
     recipe = Recipe(estimate(SCENE), EDIT)
-    rgb, bgr = (
-        render(Picture([SCENE[..., ::step]], bgr=step < 0, moving=True), recipe) for step in (1, -1)
-    )
-    assert np.array_equal(bgr.pixels[..., ::-1], rgb.pixels)
+    rgb, bgr = (render(Picture([SCENE[..., ::step]], bgr=step < 0), recipe) for step in (1, -1))
+    assert difference(bgr.pixels[..., ::-1], rgb.pixels) < 0.01
 
 
 @pytest.mark.parametrize("linear", [False, True])

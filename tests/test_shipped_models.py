@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from skimage import data
 
@@ -9,9 +10,12 @@ from tests.support import dive_picture, needs_shared
 from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.estimation.model import load_model
 from uie_unfold.image.picture import Picture
+from uie_unfold.render.cells import FEATURES
+from uie_unfold.render.networks import WEIGHTS, run_network
+from uie_unfold.render.noise import NUMBERS
 from uie_unfold.training.config import load_config
 from uie_unfold.training.export import as_model
-from uie_unfold.training.storage import load_weights
+from uie_unfold.training.storage import load_network, load_weights
 
 
 @pytest.mark.parametrize(
@@ -27,6 +31,17 @@ def test_a_shipped_model_is_the_export_of_its_presets_weights(name, preset, most
     )
     np.testing.assert_allclose(exported, trained.astype(int), atol=1)
     assert shipped_models()[name].stat().st_size < most
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"), [("grain", [(1, 44, 76), (NUMBERS,)]), ("specks", [(FEATURES, 26, 42)])]
+)
+def test_a_cleaning_network_is_the_export_of_its_presets_weights(name, shapes):
+    network, config = load_network(WEIGHTS / f"{name}.safetensors")
+    assert config == load_config(name)
+    inputs = [np.random.default_rng(0).random(shape, "f") for shape in shapes]
+    expected = network(*(torch.from_numpy(one[None]) for one in inputs))[0].detach()
+    np.testing.assert_allclose(run_network(name, *inputs), expected, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("water", ["I", "3C"])

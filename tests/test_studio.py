@@ -18,6 +18,7 @@ from uie_unfold.web.studio import library, uploads
 
 EVERY_SLIDER = {"strength": 0.8, "warmth": 0.3, "tint": -0.2, "exposure": -0.4, "shadows": 0.5}
 EVERY_SLIDER |= {"highlights": -0.4, "saturation": 0.2, "detail": 0.7, "denoise": 0.5, "sharpen": 1}
+EVERY_SLIDER |= {"specks": 1}
 
 
 def as_served(array):

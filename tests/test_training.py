@@ -12,6 +12,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.support import dive_picture, free_port, output_of, pixels, save_dive, write_pairs
+from uie_unfold.errors import UserError
 from uie_unfold.estimation.model import load_model
 from uie_unfold.evaluation import metrics
 from uie_unfold.evaluation.methods import load_method
@@ -22,7 +23,7 @@ from uie_unfold.training.export import as_model
 from uie_unfold.training.optimizer import orthogonalize
 from uie_unfold.training.samples import Samples
 from uie_unfold.training.sources import RECIPES, Shot
-from uie_unfold.training.storage import load_weights
+from uie_unfold.training.storage import load_network, load_weights, new_network
 from uie_unfold.training.trainer import Trainer, learning_rate
 
 TINY = """
@@ -53,6 +54,23 @@ def tiny(folder, *, head=True, optimizer="adamw"):
     path = folder / "tiny.toml"
     path.write_text(TINY.format(optimizer=optimizer) + HEAD * head)
     return path
+
+
+@pytest.mark.parametrize("task", ["grain", "specks"])
+def test_a_cleaning_network_trains_and_exports_but_restores_no_colour(uie, data, task):
+    recipe = f'task = "{task}"\nsteps = 3\nsize = 64\nbatch_size = 2\noptimizer = "muon"'
+    Path("clean.toml").write_text(recipe)
+    uie("train", "clean.toml", "--data", data, "-o", "run")
+    uie("export", "run", "-o", "clean.onnx")
+    trained, config = load_network("run")
+    torch.manual_seed(config.seed)
+    for before, after in zip(new_network(config).parameters(), trained.parameters(), strict=True):
+        assert after.isfinite().all()
+        assert not torch.equal(before, after)
+    with pytest.raises(UserError, match=f"is a network for {task}"):
+        load_weights("run")
+    with pytest.raises(UserError, match="not a model"):
+        load_model("clean.onnx")
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])

@@ -23,7 +23,7 @@ _STATUS_EVERY = 2.0  # seconds
 @options.device
 @options.port
 @options.browser
-@options.with_edit(*(name for name in SLIDERS if name != "denoise"))
+@options.with_edit(*SLIDERS)
 def live(
     source: str,
     to: str | None,
@@ -53,11 +53,9 @@ def live(
     try:
         if to:
             while not feed.ended.wait(_STATUS_EVERY):
-                say(
-                    "{state}: {fps} fps, {delay_ms} ms delay, {dropped} dropped".format(
-                        **feed.status()
-                    )
-                )
+                status = feed.status()
+                line = "{state}: {fps} fps, {delay_ms} ms delay, {dropped} dropped".format(**status)
+                say(line + (", not denoised so as to keep up" if status["hurried"] else ""))
         else:
             from uie_unfold.web.live import live_app
             from uie_unfold.web.server import listen_for, serve

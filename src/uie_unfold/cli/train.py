@@ -74,7 +74,7 @@ def run_training(
     return trainer
 
 
-@argument("config", help="paper, default, benchmark, ablation or a TOML file.")
+@argument("config", help="A preset, such as paper, default or grain, or a TOML file.")
 @data_option
 @options.output(help="The run's folder. By default, runs/CONFIG.")
 @steps_option
@@ -111,10 +111,10 @@ def export(model: str, output: Path | None, whole: bool, half: bool, overwrite: 
     """Write trained weights as an ONNX model, for --model or for other programs."""
     from uie_unfold.estimation.loading import model_path, shipped_models
     from uie_unfold.estimation.model import model_of
-    from uie_unfold.estimation.runtime import Session
+    from uie_unfold.runtime import Session
     from uie_unfold.training.export import export_onnx
     from uie_unfold.training.standalone import standalone
-    from uie_unfold.training.storage import load_weights, weights_path
+    from uie_unfold.training.storage import load_network, weights_path
 
     shipped = model.lower() in shipped_models()
     exported = whole and (shipped or model.lower().endswith(".onnx"))
@@ -122,7 +122,7 @@ def export(model: str, output: Path | None, whole: bool, half: bool, overwrite: 
     named = Path(source.name) if shipped else source
     output = output or named.with_name(named.stem + "_standalone" * whole + ".onnx")
     options.new_file(output, overwrite=overwrite, inputs=[source])
-    serialized = source.read_bytes() if exported else export_onnx(*load_weights(source), half=half)
+    serialized = source.read_bytes() if exported else export_onnx(*load_network(source), half=half)
     if whole:
         serialized = standalone(serialized, model_of(Session(serialized, model)))
     with atomic(output) as partial:

@@ -8,7 +8,7 @@ import numpy as np
 from uie_unfold.correction.kernel import cell_size, steps_kernel
 from uie_unfold.correction.step import Step, common_shape
 from uie_unfold.image.picture import Picture
-from uie_unfold.kernels.layouts import addressed, strips
+from uie_unfold.kernels.layouts import addressed, readable, strips
 from uie_unfold.kernels.threads import share_rows
 
 STRIP_BLOCKS = 1 << 20  # bounds the copy that a strided or float64 strip needs
@@ -71,9 +71,9 @@ def apply_steps(
     lines = row_weights @ grid.reshape(len(grid), grid[0].size)
     lines = lines.reshape(len(row_weights), 2, *grid.shape[1:])
     patches = (column_weights @ lines[:, :, None]).swapaxes(1, 2).astype(np.float32, order="C")
-    kernel = steps_kernel(
-        layout, tuple(step.form for step in steps), space.transfer if space else None
-    )
+    grain = [] if source.grain is None else [source.grain]
+    forms = tuple(step.form for step in steps)
+    kernel = steps_kernel(layout, forms, space.transfer if space else None, bool(grain))
     bands = np.arange(len(patches), dtype=np.int64).repeat(np.diff(row_edges))
     tables = [array.ctypes.data for array in (edges, bands, patches, fixed)]
     tables.append(space.tables.ctypes.data if space else 0)
@@ -84,10 +84,11 @@ def apply_steps(
         for start in range(top, bottom, step):
             stop = min(start + step, bottom)
             given = strips(source.arrays, layout.source_rows, start, stop)
-            inputs = [_readable(strip, layout.dtype) for strip in given]
+            inputs = [readable(strip, layout.dtype) for strip in given]
             wanted = strips(result.arrays, layout.result_rows, start, stop)
             outputs = [s if direct else np.empty(s.shape, layout.dtype) for s in wanted]
-            planes = addressed(inputs + outputs)
+            grains = strips(grain, layout.source_rows[: len(grain)], start, stop)
+            planes = addressed(inputs + outputs + grains)
             kernel(
                 stop - start, first_row + start, width, left, len(column_weights), *tables, *planes
             )
@@ -96,9 +97,3 @@ def apply_steps(
                     strip[...] = written
 
     share_rows(run, height, width, threads)
-
-
-def _readable(strip: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The strip itself if the kernel can address it, or else a copy."""
-    usable = strip.dtype == dtype and strip[0].flags.c_contiguous
-    return strip if usable else np.ascontiguousarray(strip, dtype)

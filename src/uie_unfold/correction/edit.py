@@ -36,12 +36,9 @@ class Edit:
     saturation: float = _slider(0.0, -1, 1, "Grey at -1, and twice the colour at 1.")
     detail: float = _slider(0.0, -1, 1, "Local contrast: softer below 0, crisper above.", False)
     denoise: float | None = _slider(
-        None,
-        0,
-        2,
-        "Of the colour noise that correcting adds to photos. Usually 1; 0 is off.",
-        False,
+        None, 0, 2, "Of the grain that correcting brings out. Usually 1; 0 is off.", False
     )
+    specks: float = _slider(0.0, 0, 2, "Backscatter: gone at 1, and doubtful specks at 2.", False)
     sharpen: float = _slider(0.0, 0, 2, "Steeper edges, with no halos. Grain is left alone.", False)
 
     def __post_init__(self) -> None:

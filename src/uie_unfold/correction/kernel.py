@@ -124,23 +124,27 @@ def _managed(
 
 
 @compiled
-def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None) -> Code:
+def steps_kernel(
+    layout: Layout, forms: tuple[Form, ...], transfer: Transfer | None, grainy: bool
+) -> Code:
     """`kernel(rows, top, width, left, segments, edges, bands, patches, fixed, tables, *planes)`.
 
     Between two rows and two columns of the grid, each number of the steps that vary is
     a + b·x + (c + d·x)·y. `patches` holds a, b, c, d for each segment of each such band,
     `edges` the segments' bounds, and `bands` each row's band. `fixed` holds the steps' other
     numbers, in order. `planes` is an address and a stride for each source plane, then for each
-    result plane. The two must not overlap. They begin at `top` and `left` of the whole picture.
+    result plane, and if it is `grainy` for its grain. Sources and results must not overlap. They
+    begin at `top` and `left` of the whole picture.
     """
     sources, results = layout.source_rows, layout.result_rows
     count = sum(cell_size(form) for form in forms if form.varies)
     costly = bool(transfer) or not all(form.is_plain for form in forms)
-    code = Code(10 + 2 * len(sources + results))
+    code = Code(10 + 2 * len(sources + results) + 2 * grainy)
     rows, top, width, left, segments, edges, bands, patches, fixed, tables, *planes = code.arguments
     with code.loop(INDEX(0), rows) as y, code.loop(INDEX(0), segments) as segment:
         source = block_rows(code, planes[: 2 * len(sources)], sources, y)
-        result = block_rows(code, planes[2 * len(sources) :], results, y)
+        result = block_rows(code, planes[2 * len(sources) :][: 2 * len(results)], results, y)
+        grain = block_rows(code, planes[-2:], sources[:1], y) if grainy else None
         x = code.read(code.offset(edges, segment, 8), INDEX)
         end = code.read(code.offset(edges, code.offset(segment, 1, 1), 8), INDEX)
         row = code.offset(top, y, 1)
@@ -163,5 +167,5 @@ def steps_kernel(layout: Layout, forms: tuple[Form, ...], transfer: Transfer | N
                 correct: Correct = partial(_chain, steps)
                 if transfer:
                     correct = partial(_managed, code, transfer, tables, lanes, correct)
-                layout.emit(Place(code, source, result, x, lanes), correct, costly)
+                layout.emit(Place(code, source, result, x, lanes, grain), correct, costly)
     return code

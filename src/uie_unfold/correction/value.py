@@ -58,7 +58,7 @@ class Correction:
 
     steps: Sequence[Step]
     detail: float  # local contrast, after the steps
-    denoise: float  # how much of the colour noise that the steps amplify is taken back
+    denoise: float  # the slider's value where an Edit gives none
     orientation: int  # EXIF's, of the pixels that the grids are laid out for
     camera: str  # the only one that a survey's Correction suits; empty for other Corrections
     wraps: bool  # the picture in hand is a 360° one, so this is not saved
@@ -229,10 +229,10 @@ class Correction:
     def adjusted(self, edit: Edit = UNEDITED, /, **sliders: float | None) -> "Correction":
         """Scale the change by the strength, then apply the rest. `sliders` override `edit`.
 
-        Sharpening is no change of colour, so it is left out.
+        Specks and sharpening are no change of colour, so they are left out.
         """
         edit = edit.changed(**sliders)
-        edit = replace(edit, sharpen=0) if edit.sharpen else edit
+        edit = replace(edit, specks=0, sharpen=0) if edit.specks or edit.sharpen else edit
         if edit == UNEDITED:
             return self
         if edit.strength and self.steps[0].fills_range:  # which is no part of the look

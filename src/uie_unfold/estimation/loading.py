@@ -7,8 +7,8 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from uie_unfold.errors import UserError
-from uie_unfold.estimation.runtime import Session
 from uie_unfold.kernels.threads import meanwhile
+from uie_unfold.runtime import Session
 
 WEIGHTS = Path(__file__).with_name("weights")
 _opening = threading.Lock()

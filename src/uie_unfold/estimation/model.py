@@ -12,11 +12,11 @@ from uie_unfold.correction.step import IDENTITY, MATRIX, SOFTNESS, Step
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.estimation.loading import model_path, open_session
-from uie_unfold.estimation.runtime import NOT_A_MODEL, Session
 from uie_unfold.estimation.scene import SAMPLES as SCENE_SAMPLES
 from uie_unfold.estimation.scene import Scene, find_scene
 from uie_unfold.image.picture import Picture
 from uie_unfold.image.thumbnail import SAMPLES
+from uie_unfold.runtime import NOT_A_MODEL, Session
 
 FORMAT_KEY, KIND_KEY, CONFIG_KEY = "uie-unfold.version", "uie-unfold.kind", "uie-unfold.config"
 FORMAT_VERSION = 2

@@ -9,7 +9,7 @@ from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.image.orientation import upright
 from uie_unfold.image.thumbnail import SAMPLES, WHOLE, Window, shrink
 from uie_unfold.kernels.code import FLOAT32
-from uie_unfold.kernels.layouts import Packed, Yuv
+from uie_unfold.kernels.layouts import Packed, Yuv, peak
 
 _PATCHES, _PATCH = 12, 16  # along each side of a picture, and pixels along each of theirs
 _FLOAT_HEADROOM = 1.5  # resampling overshoots 1 a little; 0–255 floats are a mistake
@@ -38,7 +38,7 @@ class Picture:
     orientation: int = 1  # EXIF's
     wraps: bool = False  # it is a 360° picture
     bgr: bool = False  # blue comes first, as in OpenCV
-    moving: bool = False  # it is a frame of a clip or a feed
+    grain: np.ndarray | None = None  # for the colour pass to take from its luma (see `NO_GRAIN`)
 
     @classmethod
     def of(cls, pixels: np.ndarray, space: ColorSpace | None = None) -> "Picture":
@@ -57,6 +57,11 @@ class Picture:
     def size(self) -> tuple[int, int]:
         """Width and height, as stored."""
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def white(self) -> int:
+        """The largest sample."""
+        return 2**self.yuv.bits - 1 if self.yuv else peak(self.pixels.dtype)
 
     @property
     def layout(self) -> Packed | Yuv:
@@ -86,12 +91,14 @@ class Picture:
             return (starts[:, None] + np.arange(_PATCH)).ravel()
 
         columns, rows = map(lines, self.size)
-        where, shared = (
-            np.ix_(rows, columns),
-            np.ix_(rows[::down] // down, columns[::across] // across),
-        )
-        arrays = [self.pixels[where], *(chroma[shared] for chroma in self.arrays[1:])]
-        return replace(self, arrays=arrays, empty=None if self.empty is None else self.empty[where])
+        own, shared = (rows, columns), (rows[::down] // down, columns[::across] // across)
+
+        def picked(array: np.ndarray, where: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+            return array[where[0]].take(where[1], 1)
+
+        arrays = [picked(self.pixels, own), *(picked(plane, shared) for plane in self.arrays[1:])]
+        empty = None if self.empty is None else picked(self.empty, own)
+        return replace(self, arrays=arrays, empty=empty)
 
     def sample(self, side: int, window: Window = WHOLE, samples: int = SAMPLES) -> np.ndarray:
         """(side, side, 3 or 4) float sRGB and alpha, planar in memory."""

@@ -1,10 +1,11 @@
-"""A live feed. One thread receives and one enhances, and neither lets frames queue up."""
+"""A live feed. One thread receives, one enhances and one sends, and none lets frames queue up."""
 
 import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ import av
 
 from uie_unfold.errors import UserError, explain
 from uie_unfold.jobs.newest import Newest
+from uie_unfold.jobs.pace import Pace
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.stream import StreamEnhancer
 from uie_unfold.jobs.video import rendered
@@ -53,6 +55,7 @@ class LiveFeed:
         self._enhancer = StreamEnhancer(
             model=settings.model, device=settings.device, correction=settings.correction
         )
+        self._pace = Pace()
         self._received = Newest[LiveFrame]()
         self.enhanced = Newest[tuple[LiveFrame, LiveFrame]]()  # before and after
         self._recent = deque[tuple[float, float]](maxlen=60)  # when each frame left, and its delay
@@ -96,6 +99,7 @@ class LiveFeed:
             "fps": round(rate, 1),
             "delay_ms": round(1000 * sum(delay for _, delay in recent) / max(len(recent), 1)),
             "dropped": self._dropped,
+            "hurried": self._pace.is_resting,
         }
 
     def _file_frames(self) -> Iterator[LiveFrame]:
@@ -159,16 +163,28 @@ class LiveFeed:
         self._state = "Ended"
         self._source_ended.set()
 
-    def _enhance(self) -> None:
+    def _enhanced_frames(self) -> Iterator[LiveFrame]:
         seen = 0
+        while not self.ended.is_set():
+            if newest := self._received.after(seen, 0.1):
+                self._dropped += newest[0] - seen - 1
+                seen, received = newest
+                if self._settings.edit.denoise is None:
+                    self._pace.note(received.arrived, time.monotonic())
+                enhanced = replace(received, frame=self._corrected(received))
+                self.enhanced.put((received, enhanced))
+                yield enhanced
+            elif self._source_ended.is_set():
+                break
+
+    def _enhance(self) -> None:
         try:
-            while not self.ended.is_set():
-                if newest := self._received.after(seen, 0.1):
-                    self._dropped += newest[0] - seen - 1
-                    seen = newest[0]
-                    self._deliver(newest[1])
-                elif self._source_ended.is_set():
-                    break
+            with ThreadPoolExecutor(1, "uie-send") as sender:
+                sent = sender.submit(lambda: None)
+                for enhanced in self._enhanced_frames():
+                    sent.result()
+                    sent = sender.submit(self._deliver, enhanced)
+                sent.result()
         except Exception as error:
             self._fail(error)
         for sink in filter(None, (self._sink, self._recorder)):
@@ -182,12 +198,14 @@ class LiveFeed:
     def _corrected(self, received: LiveFrame) -> av.VideoFrame:
         form, frame = received.form, received.frame
         automatic = self._enhancer.follow(form.picture(frame), form.sensor, received.arrived)
-        return rendered(frame, form, self._settings.recipe(automatic, video=True), keep=True)
+        recipe = self._settings.recipe(automatic, video=True)
+        if self._pace.is_resting:
+            recipe = replace(recipe, edit=recipe.edit.changed(denoise=0))
+        return rendered(frame, form, recipe, self._enhancer.history, keep=True)
 
-    def _deliver(self, received: LiveFrame) -> None:
+    def _deliver(self, enhanced: LiveFrame) -> None:
         """No output can stop another, or the page."""
-        enhanced, arrived = replace(received, frame=self._corrected(received)), received.arrived
-        self.enhanced.put((received, enhanced))
+        arrived = enhanced.arrived
         if self._sink and arrived >= self._retry_at:
             try:
                 self._sink.send(enhanced)

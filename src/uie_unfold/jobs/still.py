@@ -10,7 +10,7 @@ from uie_unfold.color.lut import Lut
 from uie_unfold.color.spaces import ColorSpace
 from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import Region, fitted, with_pillow
-from uie_unfold.image.orientation import Sensor, upright
+from uie_unfold.image.orientation import Sensor, as_stored, upright
 from uie_unfold.image.picture import Picture
 from uie_unfold.media.formats import is_video
 from uie_unfold.media.photo.files import read_photo, srgb_pixels
@@ -28,6 +28,7 @@ class Still:
     sensor: Sensor = Sensor("")  # noqa: RUF009
     grey: bool = False  # its file has one channel, which takes the corrected green
     wraps: bool = False  # it is a 360° picture
+    stored: int = 1  # EXIF's orientation, of the photo that these are all the pixels of
 
     @classmethod
     def of(cls, photo: Photo) -> "Still":
@@ -35,12 +36,12 @@ class Still:
         empty = None if photo.empty is None else upright(photo.empty, photo.orientation)
         if empty is not None and pixels.dtype.kind == "f":
             pixels[empty] = 0  # such as −9999
-        return cls(pixels, photo.space, None, empty, photo.sensor, photo.grey, photo.wraps)
+        described = photo.sensor, photo.grey, photo.wraps, photo.orientation
+        return cls(pixels, photo.space, None, empty, *described)
 
     @property
     def picture(self) -> Picture:
-        moving = self.duration is not None
-        return Picture([self.pixels], self.space, empty=self.empty, wraps=self.wraps, moving=moving)
+        return Picture([self.pixels], self.space, empty=self.empty, wraps=self.wraps)
 
     def reduced(self, longest: int) -> "Still":
         """No larger than `longest` a side. Deep pictures stay deep, as their gain can be large."""
@@ -49,12 +50,17 @@ class Still:
         size = fitted(self.pixels.shape[1::-1], longest)
         sparse = np.nan_to_num(self.pixels[::step, ::step])
         pixels = with_pillow(sparse, lambda plane: plane.resize(size, Image.Resampling.BICUBIC))
-        return replace(self, pixels=pixels, empty=None)
+        return replace(self, pixels=pixels, empty=None, stored=1)
 
     def rendered(self, recipe: Recipe, region: Region | None = None, scale: float = 1.0) -> "Still":
-        """See `render`."""
-        result = render(self.picture, recipe, region, scale)
-        return replace(self, pixels=result.pixels, empty=result.empty, wraps=result.wraps)
+        """See `render`. Grain is found in the pixels as their file stores them, as in an export."""
+        turn = self.stored
+        empty = None if self.empty is None else as_stored(self.empty, turn)
+        picture = replace(self.picture, arrays=[as_stored(self.pixels, turn)], empty=empty)
+        result = render(replace(picture, orientation=turn), recipe, region, scale)
+        empty = None if result.empty is None else upright(result.empty, turn)
+        pixels = np.ascontiguousarray(result.upright_pixels)
+        return replace(self, pixels=pixels, empty=empty, wraps=result.wraps)
 
     def previewed(self, copy: "Still", correction: Correction) -> "Still":
         """A reduced `copy` of this picture, or itself, as the result looks at that size."""

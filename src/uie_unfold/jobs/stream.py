@@ -15,6 +15,7 @@ from uie_unfold.image.picture import Picture, check_pixels
 from uie_unfold.media.photo.value import Photo, as_rgb, is_grey
 from uie_unfold.render.pipeline import render
 from uie_unfold.render.recipe import Recipe
+from uie_unfold.render.temporal import History
 
 _INTERVAL = 0.1  # seconds between estimates: with nothing to look ahead to, they go stale sooner
 _GLIDE = 0.05  # seconds over which each new estimate is eased in
@@ -39,6 +40,7 @@ class StreamEnhancer:
         self.edit, self._bgr = edit.changed(**sliders), bgr
         self._source = correction or Tracker(load_model(model, device=device))
         self._shown = self._target = Correction.identity()
+        self.history = History(live=True)
         self._time = self._estimated = -math.inf
 
     def enhance(self, frame: np.ndarray, *, time: float | None = None) -> np.ndarray:
@@ -46,9 +48,10 @@ class StreamEnhancer:
         grey = isinstance(frame, np.ndarray) and frame.ndim in (2, 3) and is_grey(frame)
         pixels = as_rgb(frame) if grey else frame
         check_pixels(pixels)
-        picture = Picture([pixels], bgr=self._bgr, moving=True)
+        picture = Picture([pixels], bgr=self._bgr)
         sensor, now = Sensor("{}×{}".format(*picture.size)), monotonic() if time is None else time
-        result = render(picture, Recipe(self.follow(picture, sensor, now), self.edit)).pixels
+        recipe = Recipe(self.follow(picture, sensor, now), self.edit)
+        result = render(picture, recipe, history=self.history).pixels
         if np.may_share_memory(result, frame):
             result = result.copy()
         return Photo(pixels=result, format="array", grey=grey).samples().reshape(frame.shape)

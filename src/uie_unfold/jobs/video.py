@@ -1,15 +1,17 @@
 """One clip, from file to file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
 import av
+import numpy as np
 
 from uie_unfold.correction.value import Correction
 from uie_unfold.errors import UserError
 from uie_unfold.estimation.steady import steady
+from uie_unfold.image.picture import Picture
 from uie_unfold.jobs.log import developed
 from uie_unfold.jobs.settings import Settings
 from uie_unfold.jobs.written import Written
@@ -19,6 +21,7 @@ from uie_unfold.media.video.reader import Clip, open_clip
 from uie_unfold.media.video.writer import ClipWriter
 from uie_unfold.render.pipeline import Room, render
 from uie_unfold.render.recipe import Recipe
+from uie_unfold.render.temporal import History
 
 _LOOK_AHEAD_BYTES = 160 << 20
 _MOST_NAMED = 20  # places of damage
@@ -47,12 +50,14 @@ def _as_if_flat(
 
 
 def rendered(
-    frame: av.VideoFrame, form: FrameFormat, recipe: Recipe, *, keep: bool = False
+    frame: av.VideoFrame, form: FrameFormat, recipe: Recipe, history: History, *, keep: bool = False
 ) -> av.VideoFrame:
     """For the encoder. Without `keep`, `frame` may be reused."""
-    return form.refilled(
-        frame, lambda picture, planes: render(picture, recipe, room=Room(into=planes)), keep=keep
-    )
+
+    def fill(picture: Picture, planes: Sequence[np.ndarray]) -> Picture:
+        return render(picture, recipe, room=Room(into=planes), history=history)
+
+    return form.refilled(frame, fill, keep=keep)
 
 
 def _damage(clip: Clip) -> str:
@@ -88,12 +93,12 @@ def enhance_video(
             )
         form = writer.begin(first, settings.stamp(video=True))
         length, left_alone = max(min(end, clip.duration) - start, 1e-3), True
+        history = History()
         for frame, correction in corrections(clip, chain([first], frames), form, settings):
             left_alone &= correction.is_identity
             report(min((clip.time(frame) - start) / length, 1))
-            writer.write(rendered(frame, form, settings.recipe(correction, video=True)))
+            writer.write(rendered(frame, form, settings.recipe(correction, video=True), history))
         writer.finish()
-    unused = ["--denoise is for photos, and was not applied"] if settings.edit.denoise else []
-    notes = (*settings.notes(left_alone=left_alone), *unused, *clip.notes, *writer.notes)
+    notes = (*settings.notes(left_alone=left_alone), *clip.notes, *writer.notes)
     damage = _damage(clip)
     return Written(notes, damage and f"{damage} Every frame that decodes was written.")

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from typing import Literal
 
 import numpy as np
 from llvmlite import ir
@@ -172,17 +173,22 @@ class Code:
         return [self.spread(self.read(at, FLOAT), lanes) for at in addresses]
 
     def load(
-        self, addresses: Sequence[ir.Value], dtype: np.dtype, group: int, lanes: int
+        self,
+        addresses: Sequence[ir.Value],
+        dtype: np.dtype,
+        group: int,
+        lanes: int,
+        join: Literal["sum", "max", "min"] = "sum",
     ) -> list[Vector]:
         """Read `lanes` groups of interleaved samples, as one vector per place in the group.
 
-        What is at several addresses is summed first, which saves unpacking each.
+        What is at several addresses is joined first, which saves unpacking each.
         """
         runs = [self.read(at, ir.VectorType(_element(dtype), group * lanes)) for at in addresses]
-        if len(runs) > 1 and dtype.kind != "f":
+        if len(runs) > 1 and dtype.kind != "f" and join == "sum":
             wide = ir.VectorType(ir.IntType(16 * dtype.itemsize), group * lanes)
             runs = [self.builder.zext(run, wide) for run in runs]
-        packed = reduce(self.builder.fadd if dtype.kind == "f" else self.builder.add, runs)
+        packed = reduce(partial(self._joined, join), runs)
         if packed.type.element == _BYTE and group >= 3:
             # One shuffle to a word for each pixel, and then shifts, beats a shuffle a channel.
             parts, kind = [], ir.VectorType(_LANE, lanes)
@@ -198,6 +204,13 @@ class Code:
         if dtype.kind != "f":
             parts = [self.builder.uitofp(part, ir.VectorType(FLOAT, lanes)) for part in parts]
         return [Vector(self, part) for part in parts]
+
+    def _joined(self, join: str, first: ir.Value, second: ir.Value) -> ir.Value:
+        builder, is_float = self.builder, first.type.element == FLOAT
+        if join == "sum":
+            return (builder.fadd if is_float else builder.add)(first, second)
+        compare = builder.fcmp_ordered if is_float else builder.icmp_unsigned
+        return builder.select(compare(">" if join == "max" else "<", first, second), first, second)
 
     def store(self, address: ir.Value, dtype: np.dtype, vectors: Sequence[Vector]) -> None:
         """The inverse of `load`, for up to four vectors. Integers round, and must be in range."""

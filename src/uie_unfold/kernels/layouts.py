@@ -13,6 +13,8 @@ from uie_unfold.kernels.code import INDEX, Code, Vector, dot
 
 LANES = 16  # of a kernel's vectors
 BLOCKS = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}  # pixels across and down to a chroma sample
+# A plane of grain is uint16. This value is none, and each one more is this share of white.
+NO_GRAIN, GRAIN_UNIT = 1 << 15, 2.0**-17
 
 Color = list[Vector]  # RGB in [0, 1]
 Correct = Callable[[Color], Color]
@@ -37,6 +39,12 @@ def addressed(planes: Sequence[np.ndarray]) -> list[int]:
     return [number for plane in planes for number in (plane.ctypes.data, plane.strides[0])]
 
 
+def readable(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The array itself if a kernel can address it, or else a copy."""
+    usable = array.dtype == dtype and array[0].flags.c_contiguous
+    return array if usable else np.ascontiguousarray(array, dtype)
+
+
 def strips(
     planes: Sequence[np.ndarray], heights: Sequence[int], top: int, bottom: int
 ) -> list[np.ndarray]:
@@ -52,6 +60,16 @@ class Place(NamedTuple):
     result: Row
     x: ir.Value
     lanes: int
+    grain: Row | None = None
+
+    def less_grain(self, samples: list[Vector], row: int, across: int, white: int) -> list[Vector]:
+        """The samples of the `across` pixels in this row of each block."""
+        if not self.grain:
+            return samples
+        address = self.code.offset(self.grain(row)[0], self.x, 2 * across)
+        stored = self.code.load([address], np.dtype(np.uint16), across, self.lanes)
+        grains = [(value - NO_GRAIN) * (GRAIN_UNIT * white) for value in stored]
+        return [sample - grains[n * across // len(samples)] for n, sample in enumerate(samples)]
 
 
 class Layout(Protocol):
@@ -92,11 +110,12 @@ class Packed:
         return peak(self.dtype)
 
     def emit(self, place: Place, correct: Correct, costly: bool) -> None:
-        code, source, result, x, lanes = place
+        code, source, result, x, lanes, grain = place
         size, top = self.size, self.peak
         samples = code.load([code.offset(source(0)[0], x, size)], self.dtype, self.channels, lanes)
-        if self.dtype.kind == "f":
-            samples[:3] = [sample.clip() for sample in samples[:3]]
+        if self.dtype.kind == "f" or grain:
+            cleaned = place.less_grain(samples[:3], 0, 1, top)
+            samples[:3] = [sample.at_least(0).at_most(top) for sample in cleaned]
         order = slice(None, None, -1 if self.bgr else 1)
         corrected = correct([sample * (1 / top) for sample in samples[:3][order]])
         colors = [color * top for color in corrected[order]]
@@ -109,7 +128,7 @@ class Block(NamedTuple):
     colors: list[Color]  # row by row
     darkest: Color
     brightest: Color
-    rises: list[Vector]  # of each pixel over the darkest, in whole numbers
+    rises: list[Vector]  # of each pixel over the darkest, in levels
     span: Vector  # the brightest's rise
 
 
@@ -160,13 +179,16 @@ class Yuv:
     def to_rgb(self) -> np.ndarray:
         return np.linalg.inv(self.from_rgb())
 
-    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Block:
+    def load(self, place: Place) -> Block:
+        code, source, _, x, lanes, _ = place
         dtype, across, to_rgb = self.dtype, self.block_width, self.to_rgb
         size = dtype.itemsize
         chroma = [code.load([code.offset(p, x, size)], dtype, 1, lanes)[0] for p in source(0)[1:]]
         tints = [dot(row[1:], chroma) for row in to_rgb[:3]]
-        rows = (code.offset(source(y)[0], x, across * size) for y in range(self.block_height))
-        lumas = [luma for row in rows for luma in code.load([row], dtype, across, lanes)]
+        lumas = []
+        for y in range(self.block_height):
+            row = code.load([code.offset(source(y)[0], x, across * size)], dtype, across, lanes)
+            lumas += place.less_grain(row, y, across, 2**self.bits - 1)
         low, high = _extremes(lumas)
         *colors, darkest, brightest = (
             [(luma * to_rgb[0, 0] + tint).clip() for tint in tints] for luma in (*lumas, low, high)
@@ -174,9 +196,7 @@ class Yuv:
         return Block(colors, darkest, brightest, [luma - low for luma in lumas], high - low)
 
     def emit(self, place: Place, correct: Correct, costly: bool) -> None:
-        self.store(
-            place, self.load(place.code, place.source, place.x, place.lanes), correct, costly
-        )
+        self.store(place, self.load(place), correct, costly)
 
     def store(self, place: Place, block: Block, correct: Correct, costly: bool) -> None:
         """The second half of `emit`, for a block that may be from another layout."""
@@ -187,7 +207,7 @@ class Yuv:
         if costly and len(block.colors) > 2:
             # The pixels between the darkest and the brightest are interpolated.
             base, top = correct(block.darkest), correct(block.brightest)
-            span = block.span.at_least(1)
+            span = block.span.at_least(0.01)
             slopes = [(high - low) / span for low, high in zip(base, top, strict=True)]
             first, slope = dot(to_yuv[0], base), dot(to_yuv[0][:3], slopes)
             lumas, middle = [rise * slope + first for rise in block.rises], _mean(block.rises)
@@ -215,10 +235,14 @@ class RgbToJpeg(Yuv):
     def source_rows(self) -> tuple[int, ...]:
         return (self.block_height,)
 
-    def load(self, code: Code, source: Row, x: ir.Value, lanes: int) -> Block:
-        size = 3 * self.block_width
-        rows = (code.offset(source(y)[0], x, size) for y in range(self.block_height))
-        samples = [value for row in rows for value in code.load([row], self.dtype, size, lanes)]
+    def load(self, place: Place) -> Block:
+        code, source, _, x, lanes, grain = place
+        size, samples = 3 * self.block_width, []
+        for y in range(self.block_height):
+            row = code.load([code.offset(source(y)[0], x, size)], self.dtype, size, lanes)
+            samples += place.less_grain(row, y, self.block_width, 255)
+        if grain:
+            samples = [sample.at_least(0).at_most(255) for sample in samples]
         ends = zip(*(_extremes(samples[channel::3]) for channel in range(3)), strict=True)
         pixels = [*(samples[at : at + 3] for at in range(0, len(samples), 3)), *ends]
         *levels, low, high = (red + green + blue for red, green, blue in pixels)

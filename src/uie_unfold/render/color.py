@@ -25,7 +25,7 @@ class ColorPass:
 
     def run(self, part: Part, region: Region) -> Part:
         source = part.picture
-        result = replace(source, arrays=self._room(part), yuv=self.jpeg or source.yuv)
+        result = replace(source, arrays=self._room(part), yuv=self.jpeg or source.yuv, grain=None)
         apply_steps(self.correction.steps, source, result, part.corner, self.size, self.threads)
         return Part(result, part.corner, is_spare=True)
 

@@ -48,9 +48,9 @@ def _kernel(source: Yuv, result: Yuv, points: int) -> Code:
             block_rows(code, p, source.source_rows, y) for p in (planes[:6], planes[6:])
         )
         for x, lanes in code.across(width, LANES // 2):
-            block = source.load(code, read, x, lanes)
+            place = Place(code, read, written, x, lanes)
             change = partial(_looked_up, code, table, points)
-            result.store(Place(code, read, written, x, lanes), block, change, costly=True)
+            result.store(place, source.load(place), change, costly=True)
     return code
 
 

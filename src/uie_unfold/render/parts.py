@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from uie_unfold.correction.step import interpolation
 from uie_unfold.image.framing import Region, Size
 from uie_unfold.image.picture import Picture
 
@@ -14,11 +15,32 @@ def all_of(size: Size) -> Region:
     return 0, 0, *size
 
 
-def grown(region: Region, margin: int, size: Size, *, multiple: int = 1) -> Region:
-    """By at least the margin, to edges that are multiples, and no further than the picture."""
+def grown(
+    region: Region, margin: int, size: Size, *, multiple: int = 1, around: int | None = None
+) -> Region:
+    """By at least the margin, to edges that are multiples, and no further than the picture.
+
+    It takes all of the axis `around`, whose two ends are neighbours.
+    """
     left, top = (max(edge - margin, 0) // multiple * multiple for edge in region[:2])
     right, bottom = (-(-(edge + margin) // multiple) * multiple for edge in region[2:])
+    if around == 0:
+        top, bottom = 0, size[1]
+    if around == 1:
+        left, right = 0, size[0]
     return left, top, min(right, size[0]), min(bottom, size[1])
+
+
+def on_blocks(
+    grid: np.ndarray, size: Size, side: int, corner: tuple[int, int], shape: tuple[int, ...]
+) -> np.ndarray:
+    """A grid over the whole picture, interpolated for this many square blocks from the corner."""
+    down, across = (
+        interpolation(cells, length // side + 2, 0, length / side / (length // side + 2))
+        for cells, length in zip(grid.shape, size[::-1], strict=True)
+    )
+    down, across = down[corner[1] // side :][: shape[0]], across[corner[0] // side :][: shape[1]]
+    return down @ (grid @ across.T)
 
 
 @dataclass(frozen=True)
@@ -36,8 +58,8 @@ class Part:
         if (left, top, right, bottom) == all_of(picture.size):
             return self
         window = np.s_[top:bottom, left:right]
-        empty = None if picture.empty is None else picture.empty[window]
-        piece = replace(picture, arrays=[picture.pixels[window]], empty=empty)
+        empty, grain = (None if p is None else p[window] for p in (picture.empty, picture.grain))
+        piece = replace(picture, arrays=[picture.pixels[window]], empty=empty, grain=grain)
         return Part(piece, region[:2], self.is_spare)
 
     def with_pixels(self, pixels: np.ndarray, corner: tuple[int, int] | None = None) -> "Part":

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uie_unfold.correction.edit import Edit
 from uie_unfold.correction.value import Correction
 from uie_unfold.image.framing import UNFRAMED, Region, fitted
-from uie_unfold.image.orientation import is_sideways, stored_region, turned_size
+from uie_unfold.image.orientation import stored_region, turned_size
 from uie_unfold.image.picture import Picture
 from uie_unfold.kernels.layouts import RgbToJpeg
+from uie_unfold.render.cleaning import Cleaning
 from uie_unfold.render.color import ColorPass
-from uie_unfold.render.denoise import DenoisePass, kept_noise
 from uie_unfold.render.holes import SparingHoles
 from uie_unfold.render.parts import Part, Pass, all_of, run_all
 from uie_unfold.render.recipe import Recipe
 from uie_unfold.render.reframe import FramingPass, ShrinkPass
 from uie_unfold.render.sharpen import SharpenPass, grain_of
+from uie_unfold.render.temporal import History
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,19 +47,19 @@ def _sparing_holes(passes: list[Pass], picture: Picture) -> list[Pass]:
     return [SparingHoles(passes)] if passes and picture.empty is not None else passes
 
 
-def _color_passes(
-    picture: Picture, levelled: Correction, fixed: Correction, scale: float, room: Room
+def _first_passes(
+    picture: Picture,
+    fixed: Correction,
+    cleaning: Cleaning,
+    specks: float,
+    room: Room,
+    history: History | None,
 ) -> list[Pass]:
-    if fixed.is_identity:
-        return []
-    jpeg = _jpeg_planes(picture, room)
-    passes: list[Pass] = [ColorPass(fixed, picture.size, room.threads, jpeg, room.into)]
-    # Video is not denoised. In a copy, shrinking has already averaged some of the noise.
-    amount = 0 if picture.moving else levelled.denoise * scale**2
-    if amount and (kept := kept_noise(levelled.gains(), amount)).min() < 1:
-        across = 0 if is_sideways(picture.orientation) else 1
-        around = across if picture.wraps or levelled.wraps else None
-        passes.append(DenoisePass(kept, picture.size, around, room.threads))
+    """They move no pixel."""
+    passes = cleaning.specks(specks, history)
+    if not fixed.is_identity:
+        color = ColorPass(fixed, picture.size, room.threads, _jpeg_planes(picture, room), room.into)
+        passes += [*cleaning.grain(history), color, *cleaning.chroma()]
     return _sparing_holes(passes, picture)
 
 
@@ -74,7 +76,7 @@ def _later_passes(
     if recipe.edit.sharpen:
         # A camera's grain is a little wider than a pixel, so shrinking removes less than it might.
         patches, kept = picture.patches(), (max(size) / max(framed)) ** 0.5
-        grain = grain_of(patches, render(patches, Recipe(fixed)), kept)
+        grain = grain_of(patches, render(patches, Recipe(fixed, Edit(denoise=0))), kept)
         sharpen: list[Pass] = [SharpenPass(recipe.edit.sharpen * scale, grain, size, room.threads)]
         passes += sharpen if passes else _sparing_holes(sharpen, picture)
     return passes
@@ -96,18 +98,21 @@ def render(
     region: Region | None = None,
     scale: float = 1.0,
     room: Room = _NO_ROOM,
+    history: History | None = None,
 ) -> Picture:
     """The result, stored as the picture is. It is the picture itself if nothing would change.
 
     `region` is a part of the upright result, and gets the pixels that it has in the whole one.
     `scale` is how far the picture has already been shrunk from its original, for a preview.
+    A clip or a feed has one `history` for all its frames.
     """
     levelled = recipe.colors.suited_to(picture).levelled(picture)
     fixed = levelled.detailed(picture)
     later = _later_passes(picture, recipe, fixed, scale, room)
     if later or region:
         room = replace(room, jpeg_block=None)
-    passes = _color_passes(picture, levelled, fixed, scale, room) + later
+    cleaning = Cleaning(picture, levelled, scale, room.threads)
+    passes = _first_passes(picture, fixed, cleaning, recipe.edit.specks, room, history) + later
     if not (passes or region):
         return picture
     size = passes[-1].size if passes else picture.size

@@ -37,4 +37,6 @@ class Recipe:
         It gives very nearly the same, and spares a preview its turning at each move of a slider.
         """
         colors = self.colors.suited_to(picture).for_part(picture, self.framing.shares(picture.size))
-        return Recipe(colors, Edit(sharpen=self.edit.sharpen), size=self.size)
+        return Recipe(
+            colors, Edit(specks=self.edit.specks, sharpen=self.edit.sharpen), size=self.size
+        )

@@ -10,13 +10,13 @@ from functools import reduce
 import numpy as np
 from llvmlite import ir
 
-from uie_unfold.color.spaces import LUMA
 from uie_unfold.image.framing import Region, Size
 from uie_unfold.image.picture import Picture
 from uie_unfold.kernels.code import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.kernels.compiled import compiled
-from uie_unfold.kernels.layouts import LANES, Packed, addressed, peak
+from uie_unfold.kernels.layouts import LANES, Packed, addressed
 from uie_unfold.kernels.threads import share_rows
+from uie_unfold.render.luma import first_layout, luma_of
 from uie_unfold.render.parts import Part, grown
 
 BLUR = [1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16]  # a binomial, of σ 1
@@ -31,7 +31,7 @@ _STRIP = 64  # rows
 
 def _spans(patches: Picture) -> np.ndarray:
     """How far apart 3×3 neighbours are, from 0 to 1: a mean for each 16×4 pixels."""
-    luma = _luma(patches, np.s_[:])[MARGIN:-MARGIN, MARGIN:-MARGIN] / _white(patches)
+    luma = luma_of(patches)
     rows, columns = luma.shape[0] // 4, luma.shape[1] // 16
     cells = luma[: 4 * rows, : 16 * columns].reshape(rows, 4, columns, 4, 4)[:, :3, :, :, :3]
     return np.ptp(cells, axis=(1, 4)).mean(2).ravel()
@@ -51,44 +51,6 @@ def grain_of(before: Picture, after: Picture, kept: float) -> float:
     return max(float(kept * span * gain), _LEAST_SPAN)
 
 
-def _white(picture: Picture) -> int:
-    return 2**picture.yuv.bits - 1 if picture.yuv else peak(picture.pixels.dtype)
-
-
-def _layout(picture: Picture) -> Packed:
-    """A video frame's luma is a picture of one channel."""
-    layout = picture.layout
-    return layout if isinstance(layout, Packed) else Packed(layout.dtype, 1)
-
-
-@compiled
-def _luma_kernel(layout: Packed) -> Code:
-    """`kernel(rows, width, *source, *luma)`."""
-    code = Code(6)
-    rows, width, source, source_stride, luma, stride = code.arguments
-    weights = LUMA.tolist() if layout.channels > 1 else [1.0]
-    with code.loop(INDEX(0), rows) as y:
-        for x, lanes in code.across(width, LANES):
-            at = code.offset(code.offset(source, y, source_stride), x, layout.size)
-            samples = code.load([at], layout.dtype, layout.channels, lanes)[:3]
-            samples = samples[::-1] if layout.bgr else samples
-            mixed = dot(weights, [sample.at_least(0) for sample in samples])
-            code.store(code.offset(code.offset(luma, y, stride), x, 4), FLOAT32, [mixed])
-    return code
-
-
-def _luma(picture: Picture, rows: slice) -> np.ndarray:
-    """Of these rows, with a margin that repeats the picture's edges."""
-    layout, height = _layout(picture), len(picture.pixels)
-    top, bottom, _ = rows.indices(height)
-    wanted = np.arange(top - MARGIN, bottom + MARGIN).clip(0, height - 1)
-    source = np.ascontiguousarray(picture.pixels[wanted], layout.dtype)
-    luma = np.empty((len(source), source.shape[1] + 2 * MARGIN), np.float32)
-    _luma_kernel(layout)(*source.shape[:2], *addressed([source, luma[:, MARGIN:]]))
-    luma[:, :MARGIN], luma[:, -MARGIN:] = luma[:, [MARGIN]], luma[:, [-MARGIN - 1]]
-    return luma
-
-
 def _change(around: list[list[Vector]], gain: Vector, floor: Vector) -> Vector:
     """To the middle of 5×5 pixels."""
     own = around[MARGIN][MARGIN]
@@ -100,7 +62,7 @@ def _change(around: list[list[Vector]], gain: Vector, floor: Vector) -> Vector:
 
 
 @compiled
-def _kernel(layout: Packed) -> Code:
+def _kernel(layout: Packed, white: int) -> Code:
     """`kernel(rows, width, numbers, *luma, *pixels)`. The numbers are `_change`'s."""
     code = Code(7)
     rows, width, numbers, luma, luma_stride, pixels, stride = code.arguments
@@ -116,7 +78,7 @@ def _kernel(layout: Packed) -> Code:
             change = _change(around, *code.floats(numbers, 2, lanes))
             at = code.offset(code.offset(pixels, y, stride), x, layout.size)
             samples = code.load([at], layout.dtype, layout.channels, lanes)
-            samples[:3] = [(s + change).at_least(0).at_most(layout.peak) for s in samples[:3]]
+            samples[:3] = [(change * white + s).at_least(0).at_most(white) for s in samples[:3]]
             code.store(at, layout.dtype, samples)
     return code
 
@@ -132,17 +94,17 @@ class SharpenPass:
         return grown(region, MARGIN, self.size)
 
     def run(self, part: Part, region: Region) -> Part:
-        picture, layout = part.picture, _layout(part.picture)
-        floor = GRAIN_SPANS * self.grain * _white(picture)
-        numbers = np.array([GAIN * self.amount, floor], np.float32)
+        picture, layout = part.picture, first_layout(part.picture)
+        kernel = _kernel(layout, picture.white)
+        numbers = np.array([GAIN * self.amount, GRAIN_SPANS * self.grain], np.float32)
         result, (width, height) = np.empty(picture.pixels.shape, layout.dtype), picture.size
 
         def sharpen(top: int, bottom: int) -> None:
             for start in range(top, bottom, _STRIP):
-                rows = np.s_[start : min(start + _STRIP, bottom)]
-                luma, strip = _luma(picture, rows), result[rows]
-                strip[...] = picture.pixels[rows]
-                _kernel(layout)(len(strip), width, numbers.ctypes.data, *addressed([luma, strip]))
+                stop = min(start + _STRIP, bottom)
+                luma = luma_of(picture, (-MARGIN, start - MARGIN, width + MARGIN, stop + MARGIN))
+                result[start:stop] = picture.pixels[start:stop]
+                kernel(stop - start, width, numbers.ctypes.data, *addressed([luma, result[start:]]))
 
         share_rows(sharpen, height, width, self.threads)
         sharp = replace(picture, arrays=[result, *picture.arrays[1:]])

@@ -87,6 +87,8 @@ class TrainingConfig:
     __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
+    # The other two are small networks of a fixed shape, with their own samples and loss.
+    task: Literal["color", "grain", "specks"] = "color"
     seed: NonNegativeInt = 0
     # The budget: steps if set, else minutes if set, else epochs.
     steps: PositiveInt | None = None
@@ -111,6 +113,8 @@ class TrainingConfig:
     sources: Annotated[tuple[Source, ...], Field(min_length=1)] = (Source(),)
 
     def __post_init__(self) -> None:
+        if self.task != "color" and (self.size % 32 or self.smaller_sizes):
+            raise ValueError(f"{self.task} needs one size, which is a multiple of 32")
         if self.network.head and self.size % self.network.head.thumbnail:
             raise ValueError("size must be a multiple of the head's thumbnail")
         if self.augmentation.has_twins and not self.network.head:

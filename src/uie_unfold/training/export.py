@@ -22,6 +22,9 @@ from uie_unfold.estimation.model import (
     Kind,
     Model,
 )
+from uie_unfold.render.cells import FEATURES
+from uie_unfold.render.networks import OUTPUT
+from uie_unfold.render.noise import NUMBERS
 from uie_unfold.training.config import TrainingConfig
 
 HALF = ".half"  # ends the name of a tensor that is stored in half precision
@@ -82,8 +85,20 @@ def _halve(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, cast)
 
 
+def _cleaning_onnx(network: nn.Module, config: TrainingConfig) -> bytes:
+    """For pictures of any size. Half precision would let an even colour into its first filters."""
+    inputs = {"cells": torch.zeros(1, FEATURES, 34, 50)}
+    if config.task == "grain":
+        inputs = {"luma": torch.zeros(1, 1, 68, 100), "spectrum": torch.zeros(1, NUMBERS)}
+    model = traced(network, inputs, [OUTPUT], {next(iter(inputs)): {2: "height", 3: "width"}})
+    onnx.helper.set_model_props(model, {CONFIG_KEY: json.dumps(asdict(config))})
+    return model.SerializeToString()
+
+
 def export_onnx(network: nn.Module, config: TrainingConfig, *, half: bool = False) -> bytes:
     """`as_model`, as a file for ONNX Runtime."""
+    if config.task != "color":
+        return _cleaning_onnx(network, config)
     described = as_model(network, config)
     model = traced(network, {INPUT: torch.zeros(1, 3, described.side, described.side)}, OUTPUTS)
     if half:

@@ -31,7 +31,7 @@ from uie_unfold.training.sources import RECIPES, Example, Recipe, Shot
 
 _UNLABELLED = -1
 
-_read = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
+read_cached = lru_cache(maxsize=10_000)(read_picture)  # 2.6 GB at most
 _read_mask = lru_cache(maxsize=10_000)(read_mask)
 
 
@@ -142,7 +142,9 @@ class Samples:
             return picture
 
         def load(path: Path) -> Floats:
-            return to_picture(cut(_read(path, max(size, STORED_SIDE)), Image.Resampling.BILINEAR))
+            return to_picture(
+                cut(read_cached(path, max(size, STORED_SIDE)), Image.Resampling.BILINEAR)
+            )
 
         mask = pool.masks.get(pair.input)
         labels = np.asarray(cut(_read_mask(mask), Image.Resampling.NEAREST)) if mask else None

@@ -13,10 +13,14 @@ from torch import Tensor, nn
 from uie_unfold.errors import UserError
 from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.files import atomic
+from uie_unfold.network.grain import GrainNet
+from uie_unfold.network.specks import SpeckNet
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training.config import TrainingConfig, parse_config
 
 FORMAT_VERSION = 1
+
+Network = UnfoldingNetwork | GrainNet | SpeckNet
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,26 @@ def weights_path(name: str | os.PathLike[str]) -> Path:
     return path / "best.safetensors" if path.is_dir() else path
 
 
-def load_weights(name: str | os.PathLike[str]) -> tuple[UnfoldingNetwork, TrainingConfig]:
+def new_network(config: TrainingConfig) -> Network:
+    if config.task == "color":
+        return UnfoldingNetwork(config.network)
+    return GrainNet() if config.task == "grain" else SpeckNet()
+
+
+def load_network(name: str | os.PathLike[str]) -> tuple[Network, TrainingConfig]:
     """The network at `weights_path`, and its recipe."""
     tensors, config, _ = _read(weights_path(name), "weights")
-    network = UnfoldingNetwork(config.network)
+    network = new_network(config)
     network.load_state_dict(tensors)
     return network.eval(), config
+
+
+def load_weights(name: str | os.PathLike[str]) -> tuple[UnfoldingNetwork, TrainingConfig]:
+    """As `load_network`, for one that restores colour."""
+    network, config = load_network(name)
+    if not isinstance(network, UnfoldingNetwork):
+        raise UserError(f"{name}: is a network for {config.task}, and restores no colour.")
+    return network, config
 
 
 def save_checkpoint(

@@ -20,11 +20,12 @@ from uie_unfold.errors import UserError
 from uie_unfold.network.backbone import Backbone
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.training import storage
+from uie_unfold.training.cleaning import CleaningObjective, CleaningSamples
 from uie_unfold.training.config import TrainingConfig
 from uie_unfold.training.objective import Objective
 from uie_unfold.training.optimizer import Muon
 from uie_unfold.training.samples import Samples
-from uie_unfold.training.storage import Progress
+from uie_unfold.training.storage import Network, Progress
 from uie_unfold.training.validation import Validation
 
 LOG_EVERY = 20
@@ -63,10 +64,10 @@ def _optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimi
     return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay, fused=True)
 
 
-def _initialise(network: UnfoldingNetwork, start: str | None) -> None:
+def _initialise(network: Network, config: TrainingConfig, start: str | None) -> None:
     if start:
-        earlier = storage.load_weights(start)[0]
-        own, other = asdict(network.config), asdict(earlier.config)
+        earlier, recipe = storage.load_network(start)
+        own, other = ({"task": one.task} | asdict(one.network) for one in (config, recipe))
         try:
             network.load_state_dict(earlier.state_dict())
         except RuntimeError as error:
@@ -90,12 +91,12 @@ class Trainer:
     ) -> None:
         self.config, self.folder = config, folder
         self.accelerator = _accelerator()
-        self.samples = Samples(config, data)
+        self.samples = (Samples if config.task == "color" else CleaningSamples)(config, data)
         torch.manual_seed(config.seed)
-        self.network = UnfoldingNetwork(config.network)
+        self.network = storage.new_network(config)
         self.checkpoint = folder / "checkpoint.safetensors"
         if not self.checkpoint.exists():
-            _initialise(self.network, start)
+            _initialise(self.network, config, start)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.networks = nn.ModuleDict({"network": self.network, "average": self.average})
@@ -105,9 +106,12 @@ class Trainer:
             self.progress = storage.load_checkpoint(
                 self.checkpoint, self.networks, self.optimizer, config
             )
-        self.model, self.optimizer = self.accelerator.prepare(
-            Objective(self.network, config), self.optimizer
+        objective: nn.Module = (
+            Objective(self.network, config)
+            if isinstance(self.network, UnfoldingNetwork)
+            else CleaningObjective(self.network)
         )
+        self.model, self.optimizer = self.accelerator.prepare(objective, self.optimizer)
 
     @property
     def spent(self) -> float:

@@ -152,7 +152,7 @@ class FrameFormat:
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         planes, orientation = self.planes(frame), self.orientation
-        return Picture(planes, self.space, self.layout, orientation=orientation, moving=True)
+        return Picture(planes, self.space, self.layout, orientation=orientation)
 
     def refilled(self, frame: av.VideoFrame, fill: Fill, *, keep: bool = False) -> av.VideoFrame:
         """A frame for the encoder, with the same timing. Without `keep`, `frame` may be reused."""

@@ -66,7 +66,7 @@ class Previews:
             placed = fixed.on(Sensor(fixed.camera, view.whole.sensor.orientation))
             settings = replace(settings, correction=replace(placed, camera=""))
         return view.render(
-            replace(settings, edit=settings.edit.changed(denoise=0, sharpen=0)), view.size
+            replace(settings, edit=settings.edit.changed(denoise=0, specks=0, sharpen=0)), view.size
         ).after
 
     def close(self) -> None:

@@ -54,7 +54,8 @@ function report() {
   $("recording").hidden = !status.recording;
   const rate = drawn.length > 1 ? (1000 * (drawn.length - 1)) / (drawn.at(-1).at - drawn[0].at) : 0;
   const delay = drawn.reduce((sum, frame) => sum + frame.delay, 0) / drawn.length;
-  $("figures").textContent = live && rate ? `${rate.toFixed(0)} fps · ${delay.toFixed(0)} ms delay` : "0 fps";
+  const hurried = status.hurried ? " · not denoised, to keep up" : "";
+  $("figures").textContent = live && rate ? `${rate.toFixed(0)} fps · ${delay.toFixed(0)} ms delay${hurried}` : "0 fps";
 }
 
 $("replay").onclick = () => request("/api/play", {});

@@ -2,11 +2,11 @@
 
 import { $, element } from "../api.js";
 import { adjust } from "./edits.js";
-import { currentItem, currentLook, set, state, watch } from "./store.js";
+import { currentLook, set, state, watch } from "./store.js";
 
 const PLACES = { strength: "basic", warmth: "basic", exposure: "basic", tint: "colour", saturation: "colour" };
 Object.assign(PLACES, { shadows: "tone", highlights: "tone" }); // the rest go under "texture"
-const LABELS = { denoise: "Colour denoising", detail: "Local contrast" };
+const LABELS = { specks: "Remove specks", detail: "Local contrast" };
 
 // Makes a range input change one part of the look. A drag is one step of undo.
 export function drive(input, name, usual) {
@@ -46,6 +46,5 @@ watch("sliders current records", () => {
     input.value = value ?? 1;
     input.previousSibling.textContent = shownValue(name, value, slider);
     input.parentNode.classList.toggle("moved", name in look);
-    input.parentNode.hidden = name === "denoise" && Boolean(currentItem()?.video);
   }
 });

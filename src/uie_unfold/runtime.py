@@ -56,6 +56,8 @@ class Session:
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
 
-    def run(self, batch: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
+    def run(self, batch: np.ndarray, outputs: list[str], *others: np.ndarray) -> list[np.ndarray]:
+        """`others` are for the inputs after the first."""
+        given = {one.name: array for one, array in zip(self.inputs, (batch, *others), strict=True)}
         with self._one_at_a_time:
-            return self._session.run(outputs, {self.inputs[0].name: batch})
+            return self._session.run(outputs, given)

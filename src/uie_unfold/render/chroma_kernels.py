@@ -17,8 +17,8 @@ from uie_unfold.kernels.layouts import (
     LANES,
     Color,
     Packed,
-    RgbToJpeg,
     Row,
+    Yuv,
     addressed,
     block_rows,
     strips,
@@ -28,27 +28,33 @@ from uie_unfold.kernels.threads import share_rows
 BLOCK = 4
 _REACH = 2  # blocks
 MARGIN = _REACH + 1  # blocks: fits are needed a block beyond each edge
-_TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0 and (x or y)]
+TAPS = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if (x + y) % 2 == 0 and (x or y)]
 _STRIP = 16  # rows of blocks whose fits are held at once
 _FIT = 5  # planes: each chroma's slope and offset, and the share of noise that is kept
-_NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
-_MOST_NOISE = 0.16  # after the gain. Anything larger is some thing's colour.
-_FLAT = 0.07  # a spread of luma under this says nothing about chroma
+NOISE = 0.028  # chroma of this size, before the gain, is as likely noise as not
+MOST_NOISE = 0.16  # after the gain. Anything larger is some thing's colour.
+FLAT = 0.07  # a spread of luma under this says nothing about chroma
 
 _TO_GREEN = -LUMA[[0, 2]] / LUMA[1]  # the change of green that keeps luma as it is
-_SWINGS = (2 - 2 * LUMA[[0, 2]]) / 255  # from JPEG's Cr and Cb, less 128, to those
 
-Layout = Packed | RgbToJpeg  # the second stands for its result
+Layout = Packed | Yuv
 
 
-def _opponents(color: list[Vector]) -> list[Vector]:
-    luma = dot(LUMA.tolist(), color[:3])
-    return [luma, color[0] - luma, color[2] - luma]
+def _levels(layout: Yuv) -> tuple[float, float, float, list[float]]:
+    """Black, white less black, no chroma, and what one level of Cr and of Cb is as an opponent."""
+    stored, to_rgb = layout.from_rgb(), layout.to_rgb
+    return stored[0, 3], stored[0, :3].sum(), stored[1, 3], [to_rgb[0, 2], to_rgb[2, 1]]
+
+
+def _opponents(layout: Packed, samples: list[Vector]) -> list[Vector]:
+    color = samples[2::-1] if layout.bgr else samples[:3]
+    luma = dot(LUMA.tolist(), color)
+    return [value * (1 / layout.peak) for value in (luma, color[0] - luma, color[2] - luma)]
 
 
 def _closeness(kept: Vector) -> Vector:
     """1 / the square of the largest chroma that is taken for noise."""
-    return (kept * (kept * (0.7 / _NOISE**2) + 0.3 / _NOISE**2)).at_least(1 / _MOST_NOISE**2)
+    return (kept * (kept * (0.7 / NOISE**2) + 0.3 / NOISE**2)).at_least(1 / MOST_NOISE**2)
 
 
 def _sides(layout: Layout) -> tuple[int, int]:
@@ -73,10 +79,12 @@ def _means(code: Code, layout: Layout, row: Row, x: ir.Value, lanes: int, *sides
         return [dot([1 / (across * down)] * across, sums[n::channels]) for n in range(channels)]
 
     if isinstance(layout, Packed):
-        return [v * (1 / layout.peak) for v in _opponents(mean(0, layout.channels, *sides))]
+        return _opponents(layout, mean(0, layout.channels, *sides))
     (luma,) = mean(0, 1, sides[0] * layout.block_width, sides[1] * layout.block_height)
     chroma = (mean(plane, 1, *sides)[0] for plane in (2, 1))
-    return [luma * (1 / 255), *(c * s - 128 * s for c, s in zip(chroma, _SWINGS, strict=True))]
+    black, span, middle, swings = _levels(layout)
+    opponents = (c * swing - middle * swing for c, swing in zip(chroma, swings, strict=True))
+    return [luma * (1 / span) - black / span, *opponents]
 
 
 @compiled
@@ -110,7 +118,7 @@ def _fit_kernel() -> Code:
         fit = [code.offset(code.offset(fits, place, 1), n, fits_plane) for n in range(_FIT)]
         closeness = _closeness(code.load(fit[-1:], FLOAT32, 1, lanes)[0]) * -0.5
         center, sums = block(0, 0), list[Vector]()
-        for tap in _TAPS:
+        for tap in TAPS:
             luma, *chroma = (one - other for one, other in zip(block(*tap), center, strict=True))
             weight = (dot(chroma, chroma) * closeness + 1).at_least(0)
             weighted = weight * luma
@@ -121,7 +129,7 @@ def _fit_kernel() -> Code:
         luma, square, *moments = (total * share for total in sums[1:])
         for index in range(2):
             mean, product = moments[2 * index : 2 * index + 2]
-            slope = (product - luma * mean) / (square - luma * luma + _FLAT**2)
+            slope = (product - luma * mean) / (square - luma * luma + FLAT**2)
             offset = center[index + 1] + mean - slope * (center[0] + luma)
             code.store(fit[2 * index], FLOAT32, [slope])
             code.store(fit[2 * index + 1], FLOAT32, [offset])
@@ -133,7 +141,7 @@ def _changes(opponents: Color, fit: list[Vector]) -> list[Vector]:
     luma, *chroma = opponents
     errors = [fit[2 * n] * luma + fit[2 * n + 1] - chroma[n] for n in range(2)]
     size = dot(errors, errors) * _closeness(fit[-1])
-    room = (luma.at_most(luma * -1 + 1) * 32).at_most(1)  # black and white have none for colour
+    room = (luma.at_most(luma * -1 + 1) * 32).clip()  # black and white have none for colour
     share = (fit[-1] * -1 + 1) * room / (size * size + 1)
     return [error * share for error in errors]
 
@@ -144,15 +152,18 @@ def _clean(
     if isinstance(layout, Packed):
         address, top = code.offset(row(0)[0], x, layout.size), layout.peak
         samples = code.load([address], layout.dtype, layout.channels, lanes)
-        red, blue = _changes([v * (1 / top) for v in _opponents(samples)], fit)
-        for n, change in enumerate([red, dot(_TO_GREEN.tolist(), [red, blue]), blue]):
+        red, blue = _changes(_opponents(layout, samples), fit)
+        changes = [red, dot(_TO_GREEN.tolist(), [red, blue]), blue]
+        for n, change in enumerate(changes[::-1] if layout.bgr else changes):
             samples[n] = (change * top + samples[n]).at_least(0).at_most(top)
         code.store(address, layout.dtype, samples)
         return
     opponents = _means(code, layout, row, x, lanes, 1, 1)
+    _, _, middle, swings = _levels(layout)
     for n, (plane, change) in enumerate(zip(row(0)[:0:-1], _changes(opponents, fit), strict=True)):
-        sample = (opponents[n + 1] + change) * (1 / _SWINGS[n]) + 128
-        code.store(code.offset(plane, x, 1), layout.dtype, [sample.at_least(0).at_most(255)])
+        sample = ((opponents[n + 1] + change) * (1 / swings[n]) + middle).at_least(0)
+        address = code.offset(plane, x, layout.dtype.itemsize)
+        code.store(address, layout.dtype, [sample.at_most(2**layout.bits - 1)])
 
 
 @compiled

@@ -7,8 +7,7 @@ import numpy as np
 from uie_unfold.color.spaces import LUMA
 from uie_unfold.correction.step import interpolation
 from uie_unfold.image.framing import Region, Size
-from uie_unfold.kernels.layouts import Packed, RgbToJpeg
-from uie_unfold.render.denoise_kernels import BLOCK, MARGIN, denoise
+from uie_unfold.render.chroma_kernels import BLOCK, MARGIN, denoise
 from uie_unfold.render.parts import Part, grown
 
 _POWER = 1.7  # the fit holds some noise too, so the rest is divided by more than the gain
@@ -22,7 +21,7 @@ def kept_noise(gains: np.ndarray, amount: float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class DenoisePass:
+class ChromaPass:
     """It overwrites its input, so it follows the colour pass."""
 
     kept: np.ndarray  # a grid of `kept_noise`
@@ -31,16 +30,10 @@ class DenoisePass:
     threads: int | None = None
 
     def needs(self, region: Region) -> Region:
-        left, top, right, bottom = grown(region, BLOCK * MARGIN, self.size, multiple=BLOCK)
-        if self.around == 0:
-            top, bottom = 0, self.size[1]
-        if self.around == 1:
-            left, right = 0, self.size[0]
-        return left, top, right, bottom
+        return grown(region, BLOCK * MARGIN, self.size, multiple=BLOCK, around=self.around)
 
     def run(self, part: Part, region: Region) -> Part:
         picture, layout = part.picture, part.picture.layout
-        assert isinstance(layout, Packed | RgbToJpeg)
         across, down = (
             interpolation(cells, whole // BLOCK)[start // BLOCK :][: own // BLOCK]
             for cells, whole, start, own in zip(

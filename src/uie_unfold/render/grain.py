@@ -1,0 +1,71 @@
+"""The pass that finds a photo's grain and blocks, for the colour pass to take away.
+
+It changes no pixel itself: grain is often finer than one level, so rounding would bring it back.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from uie_unfold.image.framing import Region, Size
+from uie_unfold.kernels.layouts import GRAIN_UNIT, NO_GRAIN
+from uie_unfold.kernels.threads import share_rows
+from uie_unfold.render.luma import luma_of
+from uie_unfold.render.networks import run_network
+from uie_unfold.render.noise import Noise
+from uie_unfold.render.parts import Part, grown, on_blocks
+
+BLOCK = 4
+_GROUP = 2 * BLOCK  # the network looks further in pairs of blocks
+_BEFORE, _AFTER = 20, 24  # pixels that it reads to either side of its result
+_TILE = 512, 768  # rows and columns
+
+
+@dataclass(frozen=True)
+class GrainPass:
+    noise: Noise
+    shares: np.ndarray  # a grid: how much of the grain goes
+    size: Size
+    around: int | None = None  # the axis whose two ends are neighbours, in a 360° picture
+    threads: int | None = None
+
+    def needs(self, region: Region) -> Region:
+        return grown(region, _AFTER, self.size, multiple=_GROUP, around=self.around)
+
+    def run(self, part: Part, region: Region) -> Part:
+        rounded_up = tuple(-(-length // _GROUP) * _GROUP for length in part.picture.size)
+        grain = np.empty(rounded_up[::-1], np.uint16)
+        left, top, right, bottom = (edge - part.corner[n % 2] for n, edge in enumerate(region))
+        left, top, right, bottom = grown((left, top, right, bottom), 0, rounded_up, multiple=_GROUP)  # type: ignore[arg-type]
+        tiles = [
+            (x, y, min(x + _TILE[1], right), min(y + _TILE[0], bottom))
+            for y, x in product(range(top, bottom, _TILE[0]), range(left, right, _TILE[1]))
+        ]
+
+        def find(first: int, last: int) -> None:
+            for tile in tiles[first:last]:
+                self._find(part, tile, grain[tile[1] : tile[3], tile[0] : tile[2]])
+
+        share_rows(find, len(tiles), _TILE[0] * _TILE[1], self.threads)
+        width, height = part.picture.size
+        return replace(part, picture=replace(part.picture, grain=grain[:height, :width]))
+
+    def _find(self, part: Part, tile: Region, grain: np.ndarray) -> None:
+        left, top, right, bottom = tile
+        corner = left + part.corner[0], top + part.corner[1]
+        rows, columns = (length // BLOCK for length in grain.shape)
+        shares = on_blocks(self.shares, self.size, BLOCK, corner, (rows, columns))
+        if not shares.any():
+            grain[...] = NO_GRAIN
+            return
+        reach = left - _BEFORE, top - _BEFORE, right + _AFTER, bottom + _AFTER
+        luma = luma_of(part.picture, reach, "reflect", self.around)
+        luma *= 1 / self.noise.level
+        margin = _BEFORE // BLOCK - 1
+        found = run_network("grain", luma[None], self.noise.spectrum)[:, margin:, margin:]
+        found = found[:, :rows, :columns] * (shares * (self.noise.level / GRAIN_UNIT))
+        found += NO_GRAIN + 0.5
+        found.clip(0, 2 * NO_GRAIN - 1, out=found)
+        for place, plane in enumerate(found):
+            grain[place // BLOCK :: BLOCK, place % BLOCK :: BLOCK] = plane
