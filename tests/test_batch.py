@@ -135,8 +135,7 @@ def test_lock_gives_one_colour_one_result_and_can_be_saved(uie):
             "--lock",
             "--save-correction",
             "look.json",
-            "--warmth",
-            0.3,
+            *("--warmth", 0.3, "--denoise", 0),
         )
     colors = {tuple(pixels(f"out/{i}.png")[10 + 40 * i, 10 + 60 * i]) for i in range(3)}
     assert len(colors) == 1

@@ -52,8 +52,8 @@ def test_orientations_agree_with_pillow_and_give_the_same_colours(orientation):
     stored.getexif()[274] = orientation
     stored.info["exif"] = stored.getexif().tobytes()
     assert np.array_equal(ImageOps.exif_transpose(stored), dive_picture())
-    result = upright(np.asarray(uie_unfold.enhance(stored)), orientation)
-    assert difference(result, uie_unfold.enhance(dive_picture())) < 0.01
+    result = upright(np.asarray(uie_unfold.enhance(stored, denoise=0)), orientation)
+    assert difference(result, uie_unfold.enhance(dive_picture(), denoise=0)) < 0.01
 
 
 def test_what_is_transparent_does_not_sway_the_estimate():
@@ -152,9 +152,9 @@ def test_an_estimate_gives_enhances_result_in_python_and_through_its_file(uie, o
     uie("enhance", "a.png", "-o", "b.png", "--correction", "look.json")
     assert np.array_equal(pixels("b.png"), expected)
     assert np.array_equal(Correction.load("look.json").apply(np.asarray(photo)), expected)
-    assert (
-        difference(correction.turned(1).apply(dive_picture()), upright(expected, orientation)) < 0.3
-    )
+    colors = correction.adjusted(denoise=0)
+    shown = upright(colors.apply(np.asarray(photo)), orientation)
+    assert difference(colors.turned(1).apply(dive_picture()), shown) < 0.3
 
 
 def test_composing_is_applying_one_and_then_the_other():

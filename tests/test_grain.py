@@ -46,7 +46,7 @@ def test_noise_is_measured_beside_texture_black_bars_and_blown_light(levels):
 @pytest.mark.parametrize("levels", [0.5, 1.5, 5])
 @pytest.mark.parametrize("gain", [2, 4])
 def test_grain_ends_little_stronger_than_it_began(gain, levels):
-    picture = grainy(flat(), levels)
+    picture = grainy(flat(700, 900), levels)
     results = [stretch(gain, amount).apply(picture) for amount in (0, 1, 2)]
     plain, usual, strong = benchmark.grain_ratios(picture, results)
     assert plain > 0.9 * gain
@@ -59,6 +59,11 @@ def test_fine_texture_stays():
     wanted = 2.5 * (scene @ LUMA)[:, 264:]
     found, true = (luma - gaussian_filter(luma, 1.5) for luma in (result, wanted))
     assert (found * true).sum() / (true * true).sum() > 0.75
+
+
+def test_a_small_picture_that_is_all_sand_keeps_it():
+    sand = grainy(flat(256, 256), 8, blur=0.6)
+    assert stretch(3).apply(sand)[..., 1].std() > 1.5 * 8
 
 
 def test_a_jpegs_blocks_fade_from_open_water():

@@ -69,7 +69,7 @@ def test_a_log_clip_comes_out_as_its_normal_twin_and_is_tagged_rec_709(uie, opti
 def test_uie_lut_writes_one_lut_from_the_log_signal_to_the_locked_result(uie):
     log_clip("log.mp4", f"{H264} -crf 10 -colorspace bt709")
     given = "log.mp4", "--input-lut", "maker.cube"
-    uie("enhance", *given, "--lock", "-o", "locked.mp4", "--quality", 100)
+    uie("enhance", *given, "--lock", "-o", "locked.mp4", "--quality", 100, "--denoise", 0)
     uie("lut", *given, "-o", "both.cube")
     assert difference(first_frame("log.mp4", "lut3d=both.cube"), first_frame("locked.mp4")) < 3
     assert "is an input" in uie("lut", *given, "-o", "maker.cube", "--overwrite", status=1).err

@@ -12,6 +12,7 @@ from tests.clips import frame_times
 from tests.studio import Client
 from tests.support import pixels, redact, wait_for, write_pairs
 from uie_unfold.evaluation.methods import load_method
+from uie_unfold.render import cleaning
 from uie_unfold.study.ratings import Ratings
 from uie_unfold.study.trials import Trials
 from uie_unfold.training.config import load_config
@@ -42,6 +43,14 @@ def first(tmp_path):
 @pytest.fixture
 def third(tmp_path):
     shutil.copytree(RELEASED / "0.3.0", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture(autouse=True)
+def cleaning_as_released(monkeypatch):
+    """What was stored keeps its colour, and not its noise. So the rest must still be exact."""
+    monkeypatch.setattr(cleaning.Cleaning, "grain", lambda *_: [])
+    monkeypatch.setattr(cleaning.Cleaning, "specks", lambda *_: [])
+    monkeypatch.setattr(cleaning, "chroma_level", lambda _: 0)
 
 
 def assert_same(first, second):

@@ -63,6 +63,10 @@ def test_a_school_of_small_fish_stays(color):
     assert left(water(fish(color), 60), specks=1) > 0.9
 
 
+def test_a_lamp_stays():
+    assert left(water(lambda pen, x, y: pen.circle((x, y), 14, "white"), 2), specks=1) > 0.99
+
+
 def test_sand_stays():
     sand = (0.35 * data.gravel()[..., None] + (70, 90, 80)).astype("u1")
     assert difference(uie_unfold.enhance(sand, strength=0, specks=1), sand) < 0.02

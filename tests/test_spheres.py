@@ -41,7 +41,7 @@ def test_a_wrapped_correction_has_no_seam_at_the_edges_or_the_poles(orientation,
     correction = uneven().turned(orientation)
     assert min(gaps(correction)) > 0.1
     seam, pole = gaps(correction.wrapped())
-    assert seam < 0.005
+    assert seam < 0.01  # neighbours differ by 0.03, and denoising smooths over the repeated column
     assert pole < 0.03  # denoising takes a little colour from the rows beside it
 
 

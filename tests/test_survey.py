@@ -134,7 +134,7 @@ def test_clips_and_machine_cameras_get_the_same_survey(uie, kind):
     uie("enhance", "dive", "--survey", "--denoise", 0, "-o", "photos")
     if kind == "clip":
         ffmpeg("-r", 2, "-i", "dive/%02d.png", "-crf", 5, "-pix_fmt", "yuv420p", "dive.mp4")
-        uie("enhance", "dive.mp4", "--survey", "-o", "even.mp4")
+        uie("enhance", "dive.mp4", "--survey", "--denoise", 0, "-o", "even.mp4")
         Path("even").mkdir()
         ffmpeg("-i", "even.mp4", "even/%02d.png")
     else:

@@ -189,7 +189,8 @@ def test_an_interrupted_clip_leaves_nothing(uie):
 
 
 def test_a_lut_matches_lock_for_photos(uie):
-    uie("enhance", save_dive(Path("a.png"), 320, 240), "-o", "b.png", "--lock", "--warmth", 0.2)
+    photo = save_dive(Path("a.png"), 320, 240)
+    uie("enhance", photo, "-o", "b.png", "--lock", "--warmth", 0.2, "--denoise", 0)
     uie("lut", "a.png", "-o", "dive.cube", "--warmth", 0.2)
     assert "LUT_3D_SIZE 33" in Path("dive.cube").read_text()
     assert psnr(first_frame("a.png", "lut3d=dive.cube"), pixels("b.png")) > 40

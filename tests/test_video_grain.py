@@ -59,6 +59,12 @@ def test_a_fish_leaves_no_trail(contrast):
     assert max(abs(behind.mean()), abs(front.mean())) < 0.6
 
 
+def test_sand_that_moves_too_fast_to_follow_is_not_blended():
+    sand = gaussian_filter(np.random.default_rng(1).normal(size=(5, 720, 1280)), (0, 0.8, 0.8))
+    *_, error = cleaned(128 + 8 * sand / sand.std(), levels=0)
+    assert error.std() < 8 / 3
+
+
 def test_nothing_of_a_scene_outlasts_a_cut_or_a_change_of_size():
     scene, other = panned(0, (0, 0)), GROUND[300:480, 200:440]
     *_, after_cut, smaller = cleaned([scene] * 8 + [other, other[:50, :30]], levels=1)

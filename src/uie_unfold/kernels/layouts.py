@@ -69,7 +69,10 @@ class Place(NamedTuple):
         address = self.code.offset(self.grain(row)[0], self.x, 2 * across)
         stored = self.code.load([address], np.dtype(np.uint16), across, self.lanes)
         grains = [(value - NO_GRAIN) * (GRAIN_UNIT * white) for value in stored]
-        return [sample - grains[n * across // len(samples)] for n, sample in enumerate(samples)]
+        return [  # black stays black
+            (sample - grains[n * across // len(samples)]).at_most(sample * 4)
+            for n, sample in enumerate(samples)
+        ]
 
 
 class Layout(Protocol):

@@ -24,6 +24,8 @@ _VISIBLE = 0.3 / 255  # added grain begins to go at this RMS, and all of it at t
 _STRONGER = 0.6  # at an amount of 2, the grain is taken to be this much stronger than it measures
 # Gains, and how much stronger the network is told that grain is: what it leaves is amplified too.
 _BOLDNESS = (1, 4), (1, 2)
+# Sides of pictures, and the strongest grain that is usual at each
+_USUAL_MOST, _DOUBT = ((256, 850, 2000), (1.1 / 255, 5 / 255, 8 / 255)), 0.75
 _USUAL_CHROMA, _MOST_EXCESS = 0.8 / 255, 5.0  # more colour noise than this is shrunk by its excess
 _SMALL_COPY = 0.6  # a preview at a smaller scale has no grain left to show
 _SHADOW = 0.1  # a stored value, at which a colour space's curve is compared with sRGB's
@@ -54,8 +56,17 @@ class Cleaning:
         if space:  # linear files keep their shadows in far fewer levels
             shown = linear_to_srgb(space.linear[int(_SHADOW * len(space.linear))])
             floor *= min(_SHADOW / shown, 1) ** 2
-        noise = measure(luma_of(self._patches), floor)
-        return noise._replace(level=noise.level * (1 + _STRONGER * max(self._amount - 1, 0)))
+        return measure(luma_of(self._patches), floor)
+
+    def _believed(self, noise: Noise) -> float:
+        """The level that the network is told. Sand that fills a picture measures like strong grain.
+
+        That is likelier the smaller the picture, so what passes the usual for its size is doubted.
+        """
+        side = (self._picture.size[0] * self._picture.size[1]) ** 0.5
+        usual = np.interp(side, *_USUAL_MOST) * noise.floor / FLOOR
+        level = noise.level * np.interp(self._brightening.mean(), *_BOLDNESS)
+        return float(level * min(usual / level, 1) ** _DOUBT)
 
     def specks(self, amount: float, history: History | None) -> list[Pass]:
         """At an amount of 0 too, specks end as strong as they were, but for a live feed's."""
@@ -77,9 +88,10 @@ class Cleaning:
         shares = shares.astype(np.float32)
         if not shares.any():
             return []
+        level = noise.level if history else self._believed(noise)
+        noise = noise._replace(level=level * (1 + _STRONGER * max(self._amount - 1, 0)))
         if history:
             return [TemporalPass(history, noise, shares, size, self._threads)]
-        noise = noise._replace(level=noise.level * float(np.interp(gain.mean(), *_BOLDNESS)))
         return [GrainPass(noise, np.minimum(shares, _MOST), size, self._around, self._threads)]
 
     def chroma(self) -> list[Pass]:

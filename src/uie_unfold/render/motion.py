@@ -7,6 +7,7 @@ TILES = 4, 6  # along the shorter side, and the longer
 _SIDE = 48  # of the patch in each tile that is compared
 _COHERENT = 0.3  # patches that agree less than this hold only noise
 
+_ENOUGH = 3  # patches
 _REACH = 20  # pixels
 _FINE = np.linspace(-0.6, 0.6, 13)
 # Only slow waves are compared, as they hold less noise. So few are quicker without an FFT.
@@ -57,15 +58,16 @@ def _peaks(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _SHIFTS[whole] + _FINE[fine], height / (abs(spectra).sum((1, 2)) + 1e-12)
 
 
-def shifts(before: np.ndarray, now: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def shifts(before: np.ndarray, now: np.ndarray, expected: np.ndarray) -> np.ndarray | None:
     """(rows, columns, 2): how far down and right of each tile its content lay `before`.
 
-    It is found within `_REACH` of the `expected` shift. Bare water moves with the rest.
+    It is found within `_REACH` of the `expected` shift. Bare water moves with the rest. It is
+    None if nothing can be followed.
     """
     middles = [(edges[1:] + edges[:-1]) // 2 for edges in tile_edges(now.shape)]
     grid = np.dstack(np.meshgrid(*middles, indexing="ij"))
     if min(now.shape) < _SIDE:
-        return np.zeros(grid.shape)
+        return None
     last = np.subtract(now.shape, _SIDE)
     corners = (grid.reshape(-1, 2) - _SIDE // 2).clip(0, last)
     earlier = (corners + np.rint(expected).astype(int)).clip(0, last)
@@ -73,7 +75,9 @@ def shifts(before: np.ndarray, now: np.ndarray, expected: np.ndarray) -> np.ndar
     found, heights = _peaks(product * _SLOW / (np.sqrt(abs(product)) + 1e-9))
     found += earlier - corners
     is_known = heights > _COHERENT
-    found[~is_known] = middle(found[is_known]) if is_known.any() else 0
+    if is_known.sum() < _ENOUGH:
+        return None
+    found[~is_known] = middle(found[is_known])
     # A fish in one patch must not take its whole tile along.
     rows, columns = ((np.arange(n) + np.c_[-1:2]).clip(0, n - 1) for n in grid.shape[:2])
     near = found.reshape(grid.shape)[rows[:, None, :, None], columns[:, None]]

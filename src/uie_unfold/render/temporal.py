@@ -25,6 +25,7 @@ _FARTHEST = 60  # pixels that the scene is followed from one frame to the next
 _BORDER = 72  # 64 would make 1080p's rows a power of two apart, which is slow in the cache
 _UNSEEN = -9.0  # the past beyond the frame, which matches nothing
 _DRIFTS, _SPREADS = 4.0, 2.8  # so many times what noise gives, and the past counts half
+_MOST_WHEN_LOST = 6  # noise floors: stronger grain than this may be sand that has moved
 _SMOOTHING = 0.6  # of the grain's variance
 
 
@@ -96,10 +97,14 @@ class History:
         if shape != self.past.shape:
             self._start(height, width)
         shifts = motion.shifts(self.past, _inner(luma, 1), self._shift)
+        tiles = motion.tile_edges(shape)
+        if shifts is None:  # it is bare water, or ground that moves too fast to follow
+            shifts = np.zeros((len(tiles[0]) - 1, len(tiles[1]) - 1, 2))
+            noise = noise._replace(level=min(noise.level, _MOST_WHEN_LOST * noise.floor))
         shifts = shifts.clip(-_FARTHEST, _FARTHEST)
         rows, columns = (
             [*(edges[:-1] // step * step).tolist(), int(edges[-1])]
-            for edges, step in zip(motion.tile_edges(shape), (BAND, WIDE), strict=True)
+            for edges, step in zip(tiles, (BAND, WIDE), strict=True)
         )
         wholes, parts = np.divmod(shifts, 1)
         corners = (wholes.astype(int) + _BORDER - 1).tolist()
