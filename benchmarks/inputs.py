@@ -30,6 +30,14 @@ def photo(path: Path, width: int, height: int) -> Path:
     return path
 
 
+def grainy_photo(path: Path) -> Path:
+    """12 MP of a dark reef at the sensor's own resolution, which needs cleaning everywhere."""
+    crop = np.asarray(Image.open(SAMPLES / "noise/reef.png").convert("RGB"))
+    padding = (0, 3000 - crop.shape[0]), (0, 4000 - crop.shape[1]), (0, 0)
+    Image.fromarray(np.pad(crop, padding, "symmetric")).save(path, quality=95)
+    return path
+
+
 def folder(path: Path, original: Path, count: int) -> Path:
     path.mkdir()
     first = Path(shutil.copy(original, path / "0.jpg"))

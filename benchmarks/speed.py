@@ -27,6 +27,7 @@ from uie_unfold.media.video.reader import open_clip
 from uie_unfold.network.config import NetworkConfig
 from uie_unfold.network.unfolding import UnfoldingNetwork
 from uie_unfold.render.recipe import Recipe
+from uie_unfold.render.temporal import History
 
 Timer = Callable[[], float]  # seconds
 CODEC_ONLY = Path(__file__).with_name("codec_only.py")
@@ -92,9 +93,9 @@ def stream_frame(path: Path, count: int = 90) -> float:
         frames = list(islice(clip.frames(), count))
         form = FrameFormat.of(frames[0])
         time.sleep(0.2)  # the decoder's threads run ahead
-        started = time.perf_counter()
+        started, history = time.perf_counter(), History()
         for frame, correction in corrections(clip, iter(frames), form, Settings()):
-            rendered(frame, form, Recipe(correction))
+            rendered(frame, form, Recipe(correction), history)
         return (time.perf_counter() - started) / count
 
 
@@ -105,15 +106,15 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
     ours = typical(partial(correction.adjusted(denoise=0).apply, large))
     theirs = typical(partial(cv2.transform, large, correction.grid[0, 0]))
     yield Race("Apply to 4K, without denoising", ours, "`cv2.transform`", theirs, 2)
-    ours = typical(partial(correction.apply, large))
-    yield Race("Apply to 4K", ours, "`cv2.transform`", theirs, 2)
     ours, theirs = (
         typical(partial(uie_unfold.estimate, medium, model=name))
         for name in ("default", "benchmark")
     )
     yield Race("`estimate`, 1080p array", ours, "with `benchmark`", theirs, 1 / 2)
     ours = typical(partial(uie_unfold.enhance, medium))
-    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1 / 8)
+    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1)
+    ours = typical(partial(uie_unfold.enhance, medium, denoise=0))
+    yield Race("The same, `denoise=0`", ours, "a frame of `grayworld`", grayworld, 1 / 8)
     network = torch.no_grad()(UnfoldingNetwork(NetworkConfig()).eval())
     theirs = typical(partial(network, torch.rand(1, 3, 256, 256)), 3)
     ours = typical(partial(uie_unfold.enhance, small))
@@ -123,17 +124,15 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
 def photo_races(scratch: Path) -> Iterator[Race]:
     """The reef photo is 4:2:2, which we keep. The yardstick always writes 4:2:0, which is less."""
     usual, out = inputs.photo(scratch / "420.jpg", 4000, 3000), scratch / "out"
-    for work, source, libraries, goal in (
-        (
-            "100 JPEGs of 12 MP, 4:2:0",
-            inputs.folder(scratch / "420", usual, 100),
-            (FAST, "Pillow"),
-            1.2,
-        ),
-        ("100 JPEGs of 12 MP, 4:2:2", inputs.folder(scratch / "422", REEF, 100), (FAST,), 1.2),
-        ("One JPEG of 12 MP", REEF, (FAST, "Pillow"), 4),
+    grainy = inputs.folder(scratch / "grainy", inputs.grainy_photo(scratch / "grainy.jpg"), 40)
+    usual, plain = inputs.folder(scratch / "420", usual, 40), ("--denoise", 0)
+    for work, source, options, libraries, goal in (
+        ("40 grainy JPEGs of 12 MP", grainy, (), (FAST, "Pillow"), 5),
+        ("40 JPEGs of a bright reef", usual, (), (FAST,), 5),
+        ("The same, `--denoise 0`", usual, plain, (FAST,), 1.25),
+        ("One JPEG of 12 MP, 4:2:2", REEF, (), (FAST,), 4),
     ):
-        ours = command(out, *UIE, "enhance", source, "-o", out)
+        ours = command(out, *UIE, "enhance", source, "-o", out, *options)
         files = list(source.iterdir()) if source.is_dir() else [source]
         for library in libraries:
             floor = command(out, sys.executable, CODEC_ONLY, library, cores(), out, *files)

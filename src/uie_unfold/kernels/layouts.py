@@ -39,6 +39,11 @@ def addressed(planes: Sequence[np.ndarray]) -> list[int]:
     return [number for plane in planes for number in (plane.ctypes.data, plane.strides[0])]
 
 
+def as_grain(units: Vector) -> Vector:
+    """Ready to store in a plane of grain."""
+    return (units + NO_GRAIN).at_least(0).at_most(2 * NO_GRAIN - 1)
+
+
 def readable(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The array itself if a kernel can address it, or else a copy."""
     usable = array.dtype == dtype and array[0].flags.c_contiguous

@@ -9,7 +9,9 @@ from itertools import product
 import numpy as np
 
 from uie_unfold.image.framing import Region, Size
-from uie_unfold.kernels.layouts import GRAIN_UNIT, NO_GRAIN
+from uie_unfold.kernels.code import FLOAT32, INDEX, Code
+from uie_unfold.kernels.compiled import compiled
+from uie_unfold.kernels.layouts import GRAIN_UNIT, LANES, NO_GRAIN, addressed, as_grain, block_rows
 from uie_unfold.kernels.threads import share_rows
 from uie_unfold.render.luma import luma_of
 from uie_unfold.render.networks import run_network
@@ -20,6 +22,24 @@ BLOCK = 4
 _GROUP = 2 * BLOCK  # the network looks further in pairs of blocks
 _BEFORE, _AFTER = 20, 24  # pixels that it reads to either side of its result
 _TILE = 512, 768  # rows and columns
+
+
+@compiled
+def _kernel() -> Code:
+    """`kernel(rows, columns, plane, *found, *scales, *grain)`: a block's channels to its pixels."""
+    code = Code(9)
+    rows, columns, plane, *planes = code.arguments
+    with code.loop(INDEX(0), rows) as y:
+        row = block_rows(code, planes, (1, 1, BLOCK), y)
+        for x, lanes in code.across(columns, LANES // 2):
+            found, scales = (code.offset(start, x, 4) for start in row(0)[:2])
+            (scale,) = code.load([scales], FLOAT32, 1, lanes)
+            for down in range(BLOCK):
+                places = (code.offset(found, down * BLOCK + n, plane) for n in range(BLOCK))
+                values = (code.load([place], FLOAT32, 1, lanes)[0] * scale for place in places)
+                address = code.offset(row(down)[2], x, 2 * BLOCK)
+                code.store(address, np.dtype(np.uint16), list(map(as_grain, values)))
+    return code
 
 
 @dataclass(frozen=True)
@@ -64,8 +84,5 @@ class GrainPass:
         luma *= 1 / self.noise.level
         margin = _BEFORE // BLOCK - 1
         found = run_network("grain", luma[None], self.noise.spectrum)[:, margin:, margin:]
-        found = found[:, :rows, :columns] * (shares * (self.noise.level / GRAIN_UNIT))
-        found += NO_GRAIN + 0.5
-        found.clip(0, 2 * NO_GRAIN - 1, out=found)
-        for place, plane in enumerate(found):
-            grain[place // BLOCK :: BLOCK, place % BLOCK :: BLOCK] = plane
+        scales = shares * (self.noise.level / GRAIN_UNIT)
+        _kernel()(rows, columns, found.strides[0], *addressed([found[0], scales, grain]))

@@ -10,7 +10,7 @@ from llvmlite import ir
 
 from uie_unfold.kernels.code import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.kernels.compiled import compiled
-from uie_unfold.kernels.layouts import GRAIN_UNIT, NO_GRAIN
+from uie_unfold.kernels.layouts import GRAIN_UNIT, as_grain
 
 BLOCK = 4
 WIDE = 2 * BLOCK  # pixels across that it takes at once
@@ -65,6 +65,5 @@ def blend_kernel() -> Code:
         for n in range(BLOCK):
             moved = changes[n] * weight + blurs[n] * flat
             code.store(at(cleaned, below[n]), FLOAT32, [own[n] + moved])
-            stored = (moved * scale + NO_GRAIN).at_least(0).at_most(2 * NO_GRAIN - 1)
-            code.store(at(grain, below[n], 2), np.dtype(np.uint16), [stored])
+            code.store(at(grain, below[n], 2), np.dtype(np.uint16), [as_grain(moved * scale)])
     return code
