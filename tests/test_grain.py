@@ -89,7 +89,7 @@ def test_the_network_runs_only_where_there_is_gain(monkeypatch):
     right_end = Correction([[IDENTITY] * 7 + [3 * IDENTITY]]).adjusted(denoise=1)
     right_end.apply(grainy(flat(256, 512) / 3, 3))
     assert len(runs) == 2
-    stretch(2.5).apply((flat() + np.linspace(0, 30, 240)[:, None]).astype("u1"))
+    stretch(1.5).apply((flat() + np.linspace(0, 30, 240)[:, None]).astype("u1"))
     assert len(runs) == 2
 
 

@@ -74,10 +74,13 @@ class Place(NamedTuple):
         address = self.code.offset(self.grain(row)[0], self.x, 2 * across)
         stored = self.code.load([address], np.dtype(np.uint16), across, self.lanes)
         grains = [(value - NO_GRAIN) * (GRAIN_UNIT * white) for value in stored]
-        return [  # black stays black
-            (sample - grains[n * across // len(samples)]).at_most(sample * 4)
-            for n, sample in enumerate(samples)
-        ]
+        cleaned = []
+        for index, sample in enumerate(samples):
+            # Black stays black, and white white.
+            room = sample.at_most(sample * -1 + white).at_least(0) * 3
+            grain = grains[index * across // len(samples)]
+            cleaned.append(sample - grain.at_most(room).at_least(room * -1))
+        return cleaned
 
 
 class Layout(Protocol):

@@ -20,7 +20,7 @@ from uie_unfold.render.temporal import History, TemporalPass
 _SLIGHT = 1.25  # a gain that shows nothing new
 _POWER = 5.0  # the passes find only part of the grain, so their share rises faster than the gain
 _MOST = 0.9  # with none of their grain, mud and skin look like wax
-_VISIBLE = 0.45 / 255, 0.8 / 255  # added grain begins to go at one RMS, and all of it at the other
+_VISIBLE = 0.3 / 255, 0.6 / 255  # added grain begins to go at one RMS, and all of it at the other
 _STRONGER = 0.6  # at an amount of 2, the grain is taken to be this much stronger than it measures
 # Gains, and how much stronger the network is told that grain is: what it leaves is amplified too.
 _BOLDNESS = (1, 4), (1, 2)
@@ -83,8 +83,7 @@ class Cleaning:
         if gain.max() <= _SLIGHT or self._scale < _SMALL_COPY:
             return []
         noise = self._noise()
-        measured = max(noise.level**2 - noise.floor**2, 0) ** 0.5
-        added = (gain - 1) * measured * FLOOR / noise.floor * max(self._amount, 1)
+        added = (gain - 1) * noise.level * FLOOR / noise.floor * max(self._amount, 1)
         shares = self._shares(self._amount) * np.interp(added, _VISIBLE, (0, 1))
         shares = shares.astype(np.float32)
         if not shares.any():

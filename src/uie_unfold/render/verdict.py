@@ -14,8 +14,8 @@ REACH = sum(_WATER + _THING)
 _VISIBLE, _UNSEEN = 2 / 255, 4.0  # under this contrast, a cell loses up to so many logits
 _WHOLE = 1.5 / 255, 4 / 255  # between these strengths, cells come to share one verdict
 # For amounts of 0, 1 and 2: the strength that costs a thing one logit, and what all logits gain.
-_DOUBTED = 6 / 255, 10 / 255, 25 / 255
-_BOLDNESS = 0.3, 0.3, 1.8
+_DOUBTED = 6 / 255, 10 / 255, 18 / 255
+_BOLDNESS = 0.3, 0.3, 1.1
 
 
 def _around(plane: np.ndarray, *steps: int, join: np.ufunc = np.add) -> np.ndarray:
