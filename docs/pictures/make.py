@@ -1,7 +1,7 @@
 """Remake the manual's pictures: python -m docs.pictures.make (needs the dev extra and chromium).
 
-They are made from the photos in examples/, whose README gives the credits and licences. The crops at
-100% come from the sea pen's original, among the benchmarks' samples.
+They are made from the photos in examples/, whose README gives the credits and licences.
+The crops at 100% come from the sea pen's original, among the benchmarks' samples.
 """
 
 import shutil

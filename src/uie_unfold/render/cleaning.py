@@ -69,7 +69,7 @@ class Cleaning:
         return float(level * min(usual / level, 1) ** _DOUBT)
 
     def specks(self, amount: float, history: History | None) -> list[Pass]:
-        """At an amount of 0 too, specks end as strong as they were, but for a live feed's."""
+        """At an amount of 0 too, faint specks end as they were, but for a live feed's."""
         amplified = 1 - self._brightening ** -min(self._amount, 1)
         is_live = history is not None and history.live
         if not amount and (is_live or self._brightening.max() <= _SLIGHT):
