@@ -14,7 +14,6 @@ from tests.support import dive_picture
 from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.evaluation.methods import load_method
 from uie_unfold.research import Dive, Restorer, psnr, submerge
-from uie_unfold.training.config import load_config
 
 
 def batch_of(*pictures):
@@ -67,12 +66,10 @@ def test_a_standalone_file_enhances_any_size_in_onnx_runtime_and_opencv(uie, nam
     assert "for --model" in uie("enhance", __file__ + ".png", "--model", "whole.onnx", status=1).err
 
 
-def test_within_the_sizes_that_it_learned_a_network_gives_its_own_pixels():
-    weights = Path(__file__).parents[1] / "weights/paper-cpu-3.safetensors"
-    restorer, picture = Restorer(weights), dive_picture(72, 48)
-    assert restorer.config == load_config("paper-cpu-3")
+def test_within_the_sizes_that_it_learned_the_paper_model_gives_the_networks_pixels():
+    restorer, picture = Restorer("paper"), dive_picture(72, 48)
     with torch.no_grad():
         own = restorer.network(batch_of(picture)).stage3.clamp(0, 1)
         assert torch.equal(restorer(batch_of(picture)), own)
     expected = 255 * own[0].permute(1, 2, 0).numpy()
-    assert abs(load_method(str(weights))(picture) - expected).max() < 0.6
+    assert abs(load_method("paper")(picture) - expected).max() < 0.6

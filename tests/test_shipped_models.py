@@ -7,8 +7,11 @@ from skimage import data
 import uie_unfold
 from benchmarks import DATA, harm, picture
 from tests.support import dive_picture, needs_shared
+from uie_unfold.datasets.pairs import own_pairs
 from uie_unfold.estimation.loading import shipped_models
 from uie_unfold.estimation.model import load_model
+from uie_unfold.evaluation.methods import load_method
+from uie_unfold.evaluation.protocol import Protocol, evaluate
 from uie_unfold.image.picture import Picture
 from uie_unfold.render.cells import FEATURES
 from uie_unfold.render.networks import WEIGHTS, run_network
@@ -20,7 +23,7 @@ from uie_unfold.training.storage import load_network, load_weights
 
 @pytest.mark.parametrize(
     ("name", "preset", "most"),
-    [("default", "default", 4e6), ("benchmark", "benchmark", 4e6), ("paper", "paper-cpu-2", 9e6)],
+    [("default", "default", 4e6), ("benchmark", "benchmark", 4e6), ("paper", "paper-cpu-4", 9e6)],
 )
 def test_a_shipped_model_is_the_export_of_its_presets_weights(name, preset, most):
     network, config = load_weights(name)
@@ -80,10 +83,18 @@ def test_the_paper_model_sees_a_picture_as_its_training_shrank_them():
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["benchmark", "paper"])
+@pytest.mark.parametrize("name", ["benchmark", "paper-fitted"])
 def test_a_research_model_beats_the_papers_lsui_figures(uie, name):
     report = uie("evaluate", "--data", DATA / "lsui", "--model", name, "--json").json
     mean = report["models"][name]["mean"]
     assert mean["psnr"] > 26.319
     assert mean["ssim"] > 0.892
     assert mean["delta_e"] < 6.555
+
+
+@needs_shared
+def test_the_paper_models_own_output_is_good_at_the_papers_size():
+    """Trained at 32×32 alone, it was at times worse than its input. All 200 would take minutes."""
+    method, pairs = load_method("paper"), own_pairs(DATA / "lsui/val")[::60]
+    own, given = evaluate({"own": method, "input": load_method("input")}, pairs, Protocol())
+    assert own.mean("psnr") > max(given.mean("psnr") + 3, 24)

@@ -77,7 +77,7 @@ def test_a_reference_that_was_trained_on_counts_too(uie, ours):
 def test_a_shipped_model_is_known_by_any_name_and_each_of_its_sets_is_listed(tmp_path):
     copy = shutil.copy(WEIGHTS / "benchmark.safetensors", tmp_path / "mine.safetensors")
     assert training_sets(str(copy)) == training_sets("Benchmark") == {"lsui", "euvp-dark"}
-    assert training_sets("paper") == {"lsui"}
+    assert training_sets("paper") == training_sets("paper-fitted") == {"lsui"}
     assert training_sets("default") == {*shipped.datasets()} - {"euvp-samples"}
     assert training_sets("fusion") == set()
 

@@ -122,7 +122,7 @@ def _tell_what_is_not_scored(work: "Mapping[str, Work]") -> None:
 @option(
     "--model",
     multiple=True,
-    help="One or more: a shipped model, input, grey-world, udcp, fusion, or a path.",
+    help="One or more: a shipped model, paper-fitted, input, grey-world, udcp, fusion, or a path.",
 )
 @option(
     "--predictions",

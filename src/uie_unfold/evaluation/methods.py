@@ -17,6 +17,8 @@ from uie_unfold.image.picture import Picture
 
 Method = Callable[[np.ndarray], np.ndarray]
 
+FITTED = "paper-fitted"  # `paper` as `uie enhance` applies it
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -50,7 +52,8 @@ def _estimated(model: Model) -> Method:
     return method
 
 
-def _trained(weights: Path) -> Method:
+def _trained(weights: str | Path, *, fit_larger: bool = False) -> Method:
+    """A network that returns pixels gives its own, unless told to fit those above its size."""
     import torch  # slow, and only weights need it
 
     from uie_unfold.training.export import as_model
@@ -58,16 +61,25 @@ def _trained(weights: Path) -> Method:
 
     network, config = load_weights(weights)
     model = as_model(network.to(torch.accelerator.current_accelerator(True) or "cpu"), config)
-    if model.kind == "pixels":  # unlike its export, it takes any size
-        return lambda picture: _rounded(model.run(picture / np.float32(255), ["stage3"])[0])
-    return _estimated(model)
+    estimated = _estimated(model)
+
+    def method(picture: np.ndarray) -> np.ndarray:
+        if model.kind != "pixels" or (fit_larger and max(picture.shape[:2]) > config.size):
+            return estimated(picture)
+        return _rounded(model.run(picture / np.float32(255), ["stage3"])[0])
+
+    return method
 
 
 def load_method(name: str) -> Method:
     """A baseline, a shipped model, an exported model, a weights file or a run's folder."""
     if baseline := BASELINES.get(name.lower()):
         return lambda picture: _rounded(baseline(picture / 255))
-    path, known = Path(name), [*shipped_models(), *BASELINES]
+    if name.lower() == "paper":
+        return _trained("paper", fit_larger=True)
+    if name.lower() == FITTED:
+        return _estimated(load_model("paper"))
+    path, known = Path(name), [*shipped_models(), FITTED, *BASELINES]
     if name.lower() not in known and not path.exists():
         raise UserError(f"{name}: neither a file nor a method ({', '.join(known)}).")
     if name.lower() not in known and (path.is_dir() or path.suffix.lower() == ".safetensors"):
@@ -77,7 +89,7 @@ def load_method(name: str) -> Method:
 
 def _shipped_as(name: str) -> Path | None:
     """The export of the shipped model that this names, or is a copy of."""
-    if export := shipped_models().get(name.lower()):
+    if export := shipped_models().get("paper" if name.lower() == FITTED else name.lower()):
         return export
     for export in shipped_models().values():
         files = export, export.with_suffix(".safetensors")
