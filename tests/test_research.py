@@ -60,7 +60,7 @@ def test_a_standalone_file_enhances_any_size_in_onnx_runtime_and_opencv(uie, nam
         picture = dive_picture(*size)
         (result,) = session.run(None, {"image": picture})
         assert (result.shape, result.dtype) == (picture.shape, np.uint8)
-        assert psnr(result, uie_unfold.enhance(picture, model=name)) > 35
+        assert psnr(result, uie_unfold.enhance(picture, model=name, denoise=0)) > 35
         network.setInput(cv2.Mat(picture, wrap_channels=False))
         assert psnr(network.forward(), result) > 45
     assert "for --model" in uie("enhance", __file__ + ".png", "--model", "whole.onnx", status=1).err
