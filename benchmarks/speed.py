@@ -106,13 +106,15 @@ def array_races(grayworld: Timer) -> Iterator[Race]:
     ours = typical(partial(correction.adjusted(denoise=0).apply, large))
     theirs = typical(partial(cv2.transform, large, correction.grid[0, 0]))
     yield Race("Apply to 4K, without denoising", ours, "`cv2.transform`", theirs, 2)
+    ours = typical(partial(correction.apply, large))
+    yield Race("Apply to 4K", ours, "`cv2.transform`", theirs, 2)
     ours, theirs = (
         typical(partial(uie_unfold.estimate, medium, model=name))
         for name in ("default", "benchmark")
     )
     yield Race("`estimate`, 1080p array", ours, "with `benchmark`", theirs, 1 / 2)
     ours = typical(partial(uie_unfold.enhance, medium))
-    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1)
+    yield Race("`enhance`, 1080p array", ours, "a frame of `grayworld`", grayworld, 1 / 8)
     ours = typical(partial(uie_unfold.enhance, medium, denoise=0))
     yield Race("The same, `denoise=0`", ours, "a frame of `grayworld`", grayworld, 1 / 8)
     network = torch.no_grad()(UnfoldingNetwork(NetworkConfig()).eval())
@@ -130,7 +132,8 @@ def photo_races(scratch: Path) -> Iterator[Race]:
         ("40 grainy JPEGs of 12 MP", grainy, (), (FAST, "Pillow"), 5),
         ("40 JPEGs of a bright reef", usual, (), (FAST,), 5),
         ("The same, `--denoise 0`", usual, plain, (FAST,), 1.25),
-        ("One JPEG of 12 MP, 4:2:2", REEF, (), (FAST,), 4),
+        ("In 4:2:2, `--denoise 0`", inputs.folder(scratch / "422", REEF, 40), plain, (FAST,), 1.25),
+        ("One JPEG of 12 MP, 4:2:2", REEF, (), (FAST, "Pillow"), 4),
     ):
         ours = command(out, *UIE, "enhance", source, "-o", out, *options)
         files = list(source.iterdir()) if source.is_dir() else [source]
