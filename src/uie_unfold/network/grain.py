@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, hardsigmoid, interpolate, relu
 
+from uie_unfold.render.grain import BLOCK
 from uie_unfold.render.noise import NUMBERS
 
-BLOCK = 4
 _BANDS, _WIDTH = 32, 16
 _LOUDNESS = 0.25  # of a band's first response to noise, well short of where tanh levels off
 

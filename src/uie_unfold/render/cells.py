@@ -7,7 +7,7 @@ import numpy as np
 from uie_unfold.image.picture import Picture
 from uie_unfold.kernels.code import FLOAT32, INDEX, Code, Vector, dot
 from uie_unfold.kernels.compiled import compiled
-from uie_unfold.kernels.layouts import LANES, Packed, addressed, readable
+from uie_unfold.kernels.layouts import LANES, Packed, addressed, block_rows, readable
 from uie_unfold.kernels.threads import share_rows
 
 FEATURES = 5  # mean R, G and B, and how far the brightest and the darkest pixel are from the mean
@@ -22,13 +22,9 @@ def _kernel(layout: Packed, width: int, height: int, spans: bool) -> Code:
     rows, columns, source, stride, means, line, extremes, _, plane = code.arguments
     channels, bright = layout.channels, int(layout.channels > 1)
     with code.loop(INDEX(0), rows) as y:
+        row = block_rows(code, [source, stride], [height], y)
         for x, lanes in code.across(columns, 2 * LANES // max(width, 4)):
-            first = code.offset(
-                code.offset(source, x, width * layout.size),
-                y,
-                code.offset(INDEX(0), height, stride),
-            )
-            starts = [code.offset(first, row, stride) for row in range(height)]
+            starts = [code.offset(row(down)[0], x, width * layout.size) for down in range(height)]
             shape = layout.dtype, width * channels, lanes
             sums, shares = code.load(starts, *shape), [1 / (width * height)] * width
             found = [dot(shares, sums[n::channels]) for n in range(min(channels, 3))]

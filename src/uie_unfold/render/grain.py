@@ -54,10 +54,10 @@ class GrainPass:
         return grown(region, _AFTER, self.size, multiple=_GROUP, around=self.around)
 
     def run(self, part: Part, region: Region) -> Part:
-        rounded_up = tuple(-(-length // _GROUP) * _GROUP for length in part.picture.size)
+        width, height = part.picture.size
+        rounded_up = width + -width % _GROUP, height + -height % _GROUP
         grain = np.empty(rounded_up[::-1], np.uint16)
-        left, top, right, bottom = (edge - part.corner[n % 2] for n, edge in enumerate(region))
-        left, top, right, bottom = grown((left, top, right, bottom), 0, rounded_up, multiple=_GROUP)  # type: ignore[arg-type]
+        left, top, right, bottom = grown(part.own(region), 0, rounded_up, multiple=_GROUP)
         tiles = [
             (x, y, min(x + _TILE[1], right), min(y + _TILE[0], bottom))
             for y, x in product(range(top, bottom, _TILE[0]), range(left, right, _TILE[1]))
@@ -68,7 +68,6 @@ class GrainPass:
                 self._find(part, tile, grain[tile[1] : tile[3], tile[0] : tile[2]])
 
         share_rows(find, len(tiles), _TILE[0] * _TILE[1], self.threads)
-        width, height = part.picture.size
         return replace(part, picture=replace(part.picture, grain=grain[:height, :width]))
 
     def _find(self, part: Part, tile: Region, grain: np.ndarray) -> None:

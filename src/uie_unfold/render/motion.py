@@ -64,10 +64,10 @@ def shifts(before: np.ndarray, now: np.ndarray, expected: np.ndarray) -> np.ndar
     It is found within `_REACH` of the `expected` shift. Bare water moves with the rest. It is
     None if nothing can be followed.
     """
-    middles = [(edges[1:] + edges[:-1]) // 2 for edges in tile_edges(now.shape)]
-    grid = np.dstack(np.meshgrid(*middles, indexing="ij"))
     if min(now.shape) < _SIDE:
         return None
+    middles = [(edges[1:] + edges[:-1]) // 2 for edges in tile_edges(now.shape)]
+    grid = np.dstack(np.meshgrid(*middles, indexing="ij"))
     last = np.subtract(now.shape, _SIDE)
     corners = (grid.reshape(-1, 2) - _SIDE // 2).clip(0, last)
     earlier = (corners + np.rint(expected).astype(int)).clip(0, last)

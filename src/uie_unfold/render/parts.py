@@ -51,9 +51,14 @@ class Part:
     corner: tuple[int, int] = (0, 0)  # left and top, within the whole
     is_spare: bool = False  # its pixels may be overwritten
 
+    def own(self, region: Region) -> Region:
+        """A region of the whole, counted from this part's corner."""
+        x, y = self.corner
+        return region[0] - x, region[1] - y, region[2] - x, region[3] - y
+
     def within(self, region: Region) -> "Part":
         """A view of this region of the whole."""
-        left, top, right, bottom = (edge - self.corner[n % 2] for n, edge in enumerate(region))
+        left, top, right, bottom = self.own(region)
         picture = self.picture
         if (left, top, right, bottom) == all_of(picture.size):
             return self

@@ -6,10 +6,8 @@ Half of one gone is worse than all or none. So bright things are judged whole, a
 
 import numpy as np
 
-_WATER, _THING = (
-    (1, 5),
-    (1, 2),
-)  # steps of `_around`: for the water's mean, and for one bright thing
+# Steps of `_around`: for the water's mean, and for one bright thing
+_WATER, _THING = (1, 5), (1, 2)
 REACH = sum(_WATER + _THING)
 _VISIBLE, _UNSEEN = 2 / 255, 4.0  # under this contrast, a cell loses up to so many logits
 _WHOLE = 1.5 / 255, 4 / 255  # between these strengths, cells come to share one verdict

@@ -11,11 +11,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad, pixel_shu
 from uie_unfold.datasets.pairs import Pair, read_mask
 from uie_unfold.estimation.model import STORED_SIDE
 from uie_unfold.image.picture import Picture
-from uie_unfold.network.grain import BLOCK, GrainNet
+from uie_unfold.network.grain import GrainNet
 from uie_unfold.network.specks import SpeckNet
 from uie_unfold.render import noise
 from uie_unfold.render.cells import Cells
 from uie_unfold.render.fill import fill
+from uie_unfold.render.grain import BLOCK
 from uie_unfold.training.grainy import grainy
 from uie_unfold.training.pictures import Floats
 from uie_unfold.training.samples import Pool, Samples, read_cached
